@@ -15,7 +15,6 @@ from contracts.audio import (
     AudioEnd,
     AudioReady,
     AudioStart,
-    CaptureReport,
     PhraseAccepted,
     PhraseEnd,
     PhrasePause,
@@ -23,16 +22,15 @@ from contracts.audio import (
     PhraseStart,
 )
 from contracts.errors import Forbidden, StreamNotFound
-from contracts.recording import ChunkManifest, MeterReport, RecordingFinish
+from contracts.recording import ChunkManifest, RecordingFinish
 from contracts.wire import Reply, spoken_request_id
-from edge import recorder, tickets
+from edge import tickets
 from edge.envelopes import Route, Tasks, answer_of, reply
 from edge.stream import QUIET_SECONDS, Stream
 from store import drafts, joins, phrases, recordings, streams
 from store.clients import Client
 
 Boundary = Annotated[PhraseStart | PhrasePause | PhraseResume | PhraseEnd, Field(discriminator="type")]
-Report = Annotated[CaptureReport | MeterReport | ChunkManifest | RecordingFinish, Field(discriminator="action")]
 OwnersCommand = Boundary | AudioEnd | ChunkManifest | RecordingFinish | Literal["replaced"]
 
 RESULT_POLL_SECONDS = 0.05
@@ -55,7 +53,6 @@ class AudioCommands:
             "start": Route(TypeAdapter(AudioStart), self.start),
             "phrase": Route(TypeAdapter(Boundary), self.to_owner),
             "end": Route(TypeAdapter(AudioEnd), self.to_owner, rate_limited=False),
-            "audio_archive": Route(TypeAdapter(Report), self.archive),
         }
 
     async def start(self, client: Client, start: AudioStart) -> Reply:
@@ -84,25 +81,6 @@ class AudioCommands:
         if stream:
             return await self._handle(stream, command)
         raise StreamNotFound
-
-    async def archive(self, client: Client, report: Report) -> Reply:
-        db = self._services.db
-        match report:
-            case CaptureReport(action="settings"):
-                await streams.note_capture(db, client.id, report)
-            case MeterReport():
-                await streams.note_readings(db, client.id, report.readings)
-            case ChunkManifest():
-                if report.first_seq == 1:
-                    with suppress(StreamNotFound):
-                        await self.to_owner(client, report)
-                await recordings.add_manifest(db, await recordings.find_own(db, client, report.stream_id), report)
-            case RecordingFinish():
-                recording_id = await recordings.find_own(db, client, report.stream_id)
-                with suppress(StreamNotFound):
-                    await self.to_owner(client, report.model_copy(update={"stream_id": recording_id}))
-                return reply(await recorder.finalise(db, recording_id, report))
-        return reply()
 
     async def _handle(self, stream: Stream, command: OwnersCommand) -> Reply:
         match command:

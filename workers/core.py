@@ -26,6 +26,7 @@ from edge.health import health_routes
 from edge.http import create_app
 from edge.rate import RateLimit
 from edge.replays import Replays
+from edge.reports import AudioReports
 from store import database, queue, restored, roles
 from workers import connections, http, role
 from workers.broker import open_nats
@@ -58,7 +59,8 @@ async def serve(settings: Settings) -> None:
         await callout.Callout(services).listen()
         replays = Replays(services)
         ui_routes = ChatCommands(services).routes() | replays.routes() | FlightCommands(services).routes()
-        routes = {"ui": ui_routes, "audio": AudioCommands(services).routes()}
+        audio = AudioCommands(services)
+        routes = {"ui": ui_routes, "audio": audio.routes() | AudioReports(services.db, audio).routes()}
         await Router(services, rate, routes).listen()
 
         async def is_ready() -> bool:
