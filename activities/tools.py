@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from temporalio import activity
 
-from activities import events
-from activities.browser import PagePack
+from activities import browser, events
 from activities.flight.pack import FlightPack
 from activities.heartbeat import beating
 from activities.services import Services
@@ -18,11 +17,10 @@ from contracts.chat import ToolSpec
 from contracts.errors import DeadlineExceeded
 from contracts.flow import CallOrder, CallReport, CallState, RunOrder
 from contracts.phrasing import DIRECT_TOOL
-from store import calls, packs
+from store import calls, contexts, packs
 from store.database import Connection
 from store.turns import TurnRow
 
-PAGE_PACK = PagePack()
 # Every command gets these.
 COMMON_PACKS: packs.Packs = {}
 # A command gets the others only if its context names them.
@@ -35,11 +33,15 @@ async def take_snapshots(connection: Connection, turn: TurnRow) -> None:
 
 
 async def list_tools(services: Services, turn: TurnRow) -> list[ToolSpec]:
-    """What the model is offered."""
     names = await packs.list_names(services.db, turn.request_id) if turn.context_id or COMMON_PACKS else []
-    on_server = [tool.model_copy(update={"provider": name}) for name in names for tool in SERVER_PACKS[name].tools]
+    return offered_tools(names, await contexts.read_tools(services.db, turn.chat_id, turn.context_id))
+
+
+def offered_tools(pack_names: list[str], on_page: list[ToolSpec]) -> list[ToolSpec]:
+    """What the model is offered. A page cannot take the name of a server's tool."""
+    on_server = [tool.model_copy(update={"provider": name}) for name in pack_names for tool in SERVER_PACKS[name].tools]
     taken = {DIRECT_TOOL, *(tool.name for tool in on_server)}
-    return on_server + [tool for tool in await PAGE_PACK.list_tools(services, turn) if tool.name not in taken]
+    return on_server + [tool for tool in on_page if tool.name not in taken]
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class ToolActivities:
         if order.call.provider in SERVER_PACKS and clearance.state in ("sent", "settled"):
             return "on_server"
         if clearance.state == "sent":
-            await PAGE_PACK.send(services, clearance)
+            await browser.send_call(services, clearance)
         elif clearance.state == "approval":
             turn = clearance.turn
             await events.publish_stage(

@@ -9,10 +9,9 @@ from uuid import uuid4
 
 from activities.model.client import LanguageModel
 from activities.services import OUTAGES
-from activities.tools import COMMON_PACKS
+from activities.tools import COMMON_PACKS, offered_tools
 from contracts.conversation import Conversation, Exchange
 from contracts.errors import ModelError
-from contracts.phrasing import DIRECT_TOOL
 from store import contexts, steps
 from store.database import Database, notices
 from store.turns import TurnRow
@@ -57,12 +56,10 @@ class Warmer:
         page = await contexts.read_offer(db, offer)
         if page is None:
             return
-        tools = [tool for name in sorted(COMMON_PACKS) for tool in COMMON_PACKS[name].tools]
-        tools += await contexts.read_tools(db, offer.chat_id, offer.context_id)
         conversation = Conversation(
             earlier=await steps.read_exchanges(db, offer.chat_id, offer.turn_id),
             current=Exchange(request_id=uuid4(), text="", state="running", source_page=page[0], snapshot=page[1]),
-            tools=[tool for tool in tools if tool.name != DIRECT_TOOL],
+            tools=offered_tools(sorted(COMMON_PACKS), await contexts.read_tools(db, offer.chat_id, offer.context_id)),
         )
         async with aclosing(self._model.warm(conversation)) as slices:
             async for _ in slices:
