@@ -115,8 +115,8 @@ async def decide_within(
         raise NotFound
     if turn.state != "waiting" or not approval["open"]:
         return []
-    keeper = await contexts.registered_client(connection, chat_id, turn.context_id)
-    if decision.approve and approval["kept"] and client_id != keeper:
+    needs_keeper = decision.approve and approval["kept"]
+    if needs_keeper and client_id != await contexts.registered_client(connection, chat_id, turn.context_id):
         raise AnswerElsewhere
     await connection.execute("UPDATE approvals SET approved = $2 WHERE id = $1", decision.approval_id, decision.approve)
     if decision.approve:

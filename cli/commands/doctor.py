@@ -1,7 +1,5 @@
 """`sayso doctor`"""
 
-import os
-
 import typer
 
 from cli import terminal
@@ -12,8 +10,6 @@ def doctor(as_json: terminal.JsonFlag = False, credentials: Credentials = None) 
     """Check each part, and say how to mend what is wrong. Exits with 1 if anything is."""
     from cli.doctor import examine
 
-    if credentials:
-        os.environ["SAYSO_CREDENTIALS"] = str(credentials)
     failed = False
     for finding in examine():
         failed |= not finding.ok

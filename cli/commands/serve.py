@@ -7,8 +7,17 @@ from typing import Annotated
 
 import typer
 
+
+def _use_credentials(file: Path | None) -> None:
+    if file:
+        os.environ["SAYSO_CREDENTIALS"] = str(file)
+
+
 Credentials = Annotated[
-    Path | None, typer.Option(help="A role's file from `sayso team credentials`, for a team.", readable=False)
+    Path | None,
+    typer.Option(
+        help="A role's file from `sayso team credentials`, for a team.", readable=False, callback=_use_credentials
+    ),
 ]
 
 
@@ -34,8 +43,6 @@ def serve(
     from contracts.settings import load_settings
     from workers.process import run_role
 
-    if credentials:
-        os.environ["SAYSO_CREDENTIALS"] = str(credentials)
     settings = load_settings()
     if settings.credentials and settings.credentials_role != role:
         raise BadSettings(
