@@ -98,7 +98,6 @@ class Settings(BaseSettings):
     openweather_tiles_url: WebAddress = "https://tile.openweathermap.org"
     openweather_calls_per_minute: Annotated[int, Field(ge=3)] = 60
     openweather_wait_seconds: PositiveFloat = 10
-    weather_stale_seconds: PositiveFloat = 1800
     map_tiles_url: Annotated[SecretStr, AfterValidator(_check_tile_template)] | None = None
     map_tiles_credit: str = ""
 
@@ -154,7 +153,6 @@ class Settings(BaseSettings):
     audio_drop_seconds: PositiveFloat = 8
     retention_days: PositiveFloat = 7
     grant_seconds: PositiveInt = 180
-    invite_seconds: PositiveInt = 86_400
 
     @property
     def edge_url(self) -> str:

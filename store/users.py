@@ -81,13 +81,10 @@ async def delete_user(db: Database, name: str) -> None:
         await connection.execute("DELETE FROM users WHERE id = $1", user_id)
 
 
-async def create_invite(db: Database, name: str, seconds: float) -> str:
+async def create_invite(db: Database, name: str) -> str:
     secret = secrets.token_urlsafe(32)
     await db.execute(
-        "INSERT INTO invites VALUES ($1, $2, now() + make_interval(secs => $3))",
-        digest(secret),
-        await _find(db, name),
-        seconds,
+        "INSERT INTO invites VALUES ($1, $2, now() + interval '1 day')", digest(secret), await _find(db, name)
     )
     return secret
 

@@ -7,6 +7,7 @@ from store.flight import CachedWeather, Situation
 MIN_VISIBILITY_M = 5000
 MAX_WIND_MS = 12
 MAX_GUST_MS = 15
+MAX_AGE_SECONDS = 1800
 # OpenWeather's condition ids: thunderstorms; heavy and freezing rain; heavy snow and sleet; dust, fog, ash and squalls.
 _HAZARDS = {*range(200, 300), 502, 503, 504, 511, 522, 602, 611, 612, 613, 622, *range(731, 800)}
 # Drizzle; lighter rain and snow; mist, smoke and haze, which the visibility judges; clear sky and clouds.
@@ -27,7 +28,7 @@ def weather_at(code: str, situation: Situation, settings: Settings) -> Weather:
     if age is None or age < -_CLOCK_SLACK_SECONDS:
         return _unknown("partial", reading)
     age_min = int(max(age, 0) // 60)
-    if age > settings.weather_stale_seconds:
+    if age > MAX_AGE_SECONDS:
         return _unknown("stale", reading, age_min)
     # Gusts are reported only when there are some, and a calm has no direction.
     if reading.visibility_m is None or reading.wind_ms is None or reading.temp_c is None or not reading.condition_ids:

@@ -33,7 +33,7 @@ async def time_routes(bench: Bench) -> None:
                 with timing("`POST /auth/nats`"):
                     await http.post("/auth/nats", json={"session_id": str(uuid4()), "role": "ui"})
                 for route in ("invite", "pair", "page"):
-                    link = {"secret": await users.create_invite(bench.db, user, 60)}
+                    link = {"secret": await users.create_invite(bench.db, user)}
                     with timing(f"`POST /auth/{route}`"):
                         await http.post(f"/auth/{route}", json=link)
                 for path in ("/diagnostics/monitor", "/diagnostics/archive"):

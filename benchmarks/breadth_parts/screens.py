@@ -91,7 +91,7 @@ async def _long_chat(bench: Bench, browser: Browser, turns: int) -> None:
 
 async def _web_pages(bench: Bench, browser: Browser, scale: int) -> None:
     timing, url, phrases = bench.table.timing, bench.stack.url, f"{200 * scale:,} phrases"
-    secret, page = await users.create_invite(bench.db, browser.user, 60), await browser.context.new_page()
+    secret, page = await users.create_invite(bench.db, browser.user), await browser.context.new_page()
 
     async def load(address: str, selector: str, count: int = 1) -> None:
         await page.goto(address, wait_until="commit")

@@ -29,14 +29,14 @@ def token(name: Name) -> None:
 
 @app.command()
 def invite(name: Name) -> None:
-    """Print a link that pairs one browser, once, before it expires."""
+    """Print a link that pairs one browser, once, within a day."""
     from cli.database import with_database
     from contracts.settings import Settings
     from store import users
     from store.database import Database
 
     async def create_link(db: Database, settings: Settings) -> str:
-        return f"{settings.edge_url}/welcome#{await users.create_invite(db, name, settings.invite_seconds)}"
+        return f"{settings.edge_url}/welcome#{await users.create_invite(db, name)}"
 
     print(with_database(create_link))
 

@@ -124,7 +124,7 @@ def _greet(processes: Processes, home: Home, *, open_browser: bool, upgraded: bo
     assert user
 
     def new_link(page: str = "welcome") -> str:
-        secret = with_database(home.database_url, lambda db: users.create_invite(db, user, settings.invite_seconds))
+        secret = with_database(home.database_url, lambda db: users.create_invite(db, user))
         return f"{settings.edge_url}/{page}#{secret}"
 
     paired = with_database(home.database_url, lambda database: users.has_paired(database, user))

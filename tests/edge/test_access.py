@@ -17,8 +17,8 @@ def grant(stack, token, **fields):
     return httpx.post(f"{stack.url}/auth/nats", json=body, headers={"Authorization": f"Bearer {token}"})
 
 
-def invite(stack, name, **env):
-    link = stack.sayso("users", "invite", name, **env).stdout.strip()
+def invite(stack, name):
+    link = stack.sayso("users", "invite", name).stdout.strip()
     assert link.startswith(f"{stack.url}/welcome#")
     return {"secret": link.partition("#")[2]}
 
@@ -70,11 +70,17 @@ def test_a_pairing_link_works_once(stack):
     assert httpx.post(f"{stack.url}/auth/pair", json=secret).json()["code"] == "invite_invalid"
 
 
-async def test_a_pairing_link_expires(stack):
+async def test_a_pairing_link_expires_after_a_day(stack, db):
     name = str(uuid4())
     stack.new_user(name=name)
-    secret = invite(stack, name, SAYSO_INVITE_SECONDS=1)
-    await until(lambda: httpx.post(f"{stack.url}/auth/invite", json=secret).status_code == 401)
+    secret = invite(stack, name)
+    half_a_day_passes = """
+        UPDATE invites SET expires_at = expires_at - interval '12 hours'
+        FROM users WHERE users.id = user_id AND name = $1
+    """
+    for status in (200, 401):
+        await db.execute(half_a_day_passes, name)
+        assert httpx.post(f"{stack.url}/auth/invite", json=secret).status_code == status
     assert httpx.post(f"{stack.url}/auth/pair", json=secret).status_code == 401
 
 

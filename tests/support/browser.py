@@ -52,7 +52,7 @@ def invite(stack, operator=False):
     """A new user's name and pairing link."""
     name = f"user-{uuid.uuid4().hex[:8]}"
     stack.new_user(operator=operator, name=name)
-    secret = with_database(stack.home.database_url, lambda database: users.create_invite(database, name, 600))
+    secret = with_database(stack.home.database_url, lambda database: users.create_invite(database, name))
     return name, f"{stack.url}/welcome#{secret}"
 
 
