@@ -10,6 +10,7 @@ import uvloop
 from contracts.errors import SetupError
 from contracts.settings import Settings
 from workers import telemetry
+from workers.loop import family_of, loop_for
 
 Chore = Coroutine[None, None, None]
 
@@ -25,12 +26,12 @@ def run_role(role: str, serve: Callable[[Settings], Chore], settings: Settings) 
 
     telemetry.log_as_json(role)
     with telemetry.exporting(settings, role):
-        uvloop.run(until_stopped())
+        uvloop.run(until_stopped(), loop_factory=lambda: loop_for(settings.host))
 
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return socket.create_server((host, port), family=family_of(host))
     except OSError as error:
         raise SetupError(
             f"Cannot listen on {host}:{port}: {error.strerror}.", action="Stop what uses that port, or choose another."

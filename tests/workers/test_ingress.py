@@ -10,13 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cli.stack.probes import page_answers
+from contracts.errors import BadSettings
 from contracts.settings import Settings
 from tests.support.ingress import ingress_client, packets, receive
 from tests.support.speech import LONG_SPEECH, audio, silence, words
 from tests.support.turns import next_result, until
 from workers.ingress.frames import FrameFifo
-from workers.ingress.ice import MAX_CANDIDATES, safe_offer
+from workers.ingress.ice import MAX_CANDIDATES, ice_servers, safe_offer
 
+TURN_LOGIN = {"turn_user": "sayso", "turn_password": "secret"}
 # It names no address, so the ingress sends nothing.
 OFFER = f"""v=0
 m=audio 9 UDP/TLS/RTP/SAVPF 111
@@ -69,10 +71,12 @@ def candidate(host, port=50_000):
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r", "\x0b", "\x85", "\u2028"])
 def test_an_offer_names_no_address_unless_stun_or_turn_is_set(line_end):
-    head, direct = "v=0\r\n", candidate("127.0.0.1")
+    head, direct = "v=0\r\n", candidate("192.0.2.1")
     offer = (head + direct + candidate("name.local")).replace("\r\n", line_end)
     assert safe_offer(Settings(), offer) == head
-    assert safe_offer(Settings(stun_url="stun:127.0.0.1"), offer) == head + direct
+    assert safe_offer(Settings(stun_url="stun:127.0.0.1"), offer) == head
+    assert safe_offer(Settings(stun_url="stun:127.0.0.1", host="0.0.0.0"), offer) == head + direct
+    assert safe_offer(Settings(turn_url="turn:127.0.0.1", **TURN_LOGIN), offer) == head + direct
 
 
 def test_an_offer_keeps_only_a_few_addresses_that_a_browser_could_have():
@@ -80,7 +84,13 @@ def test_an_offer_keeps_only_a_few_addresses_that_a_browser_could_have():
     special = ("127.0.0.1", "::ffff:127.0.0.1", "0.0.0.0", "169.254.0.1", "224.0.0.1", "255.255.255.255")
     assert safe_offer(team, "".join(map(candidate, special)) + candidate("192.0.2.1", 53) + browser) == browser
     assert safe_offer(team, browser * 500) == browser * MAX_CANDIDATES
-    assert safe_offer(Settings(stun_url="stun:127.0.0.1"), browser) == ""
+    relay = candidate("192.0.2.2").replace("typ host", "typ relay")
+    assert relay in safe_offer(team, browser * 500 + relay)
+
+
+def test_a_turn_server_needs_a_name_and_a_password():
+    with pytest.raises(BadSettings):
+        ice_servers(Settings(turn_url="turn:127.0.0.1"))
 
 
 def test_an_idle_ingress_loads_nothing_heavy():
@@ -144,12 +154,11 @@ async def test_a_pause_closes_a_phrase_only_once_the_key_is_let_go(asr, ingress)
 
 
 async def test_webrtc_opens_ports_on_loopback_only(stack, ingress):
-    """Fails if aioice stops asking the function that `keep_to_loopback` replaces."""
     socket = await ingress.start(transport="webrtc")
     await socket.send_json({"type": "offer", "sdp": OFFER})
     answer = await receive(socket, "answer")
-    assert re.findall(r"a=candidate:(?:\S+ ){4}(\S+)", answer["sdp"]) == ["127.0.0.1"]
     assert {port.laddr.ip for port in psutil.Process(stack.pid("ingress")).net_connections("udp")} == {"127.0.0.1"}
+    assert re.findall(r"a=candidate:(?:\S+ ){4}(\S+)", answer["sdp"]) == ["127.0.0.1"]
     await socket.close()
 
 

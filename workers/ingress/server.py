@@ -43,6 +43,7 @@ _CONTROL: TypeAdapter[Control] = TypeAdapter(Control)
 
 
 async def serve(settings: Settings) -> None:
+    ice_servers(settings)  # refuses unusable settings at the start
     listener = listen(settings.host, settings.ingress_port)
     async with open_nats(settings) as broker:
 

@@ -5,8 +5,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import av
-from aiortc import MediaStreamTrack, RTCConfiguration, RTCIceServer, RTCPeerConnection, RTCSessionDescription
-from aiortc.mediastreams import MediaStreamError
+from aiortc import (
+    MediaStreamError,
+    MediaStreamTrack,
+    RTCConfiguration,
+    RTCIceServer,
+    RTCPeerConnection,
+    RTCSessionDescription,
+)
 
 from contracts.errors import BadRequest, SaysoError
 from contracts.ingress import WEBRTC_RATE
@@ -23,7 +29,6 @@ class Peer:
     def __init__(
         self, settings: Settings, put: Callable[[bytes], Awaitable[None]], fail: Callable[[SaysoError], None]
     ) -> None:
-        ice.keep_to_loopback(settings)
         self._settings = settings
         self._put = put
         self._fail = fail
