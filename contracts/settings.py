@@ -51,6 +51,8 @@ def _split_names(value: object) -> object:
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 WebAddress = Annotated[str, AfterValidator(lambda url: str(HttpUrl(url)).rstrip("/"))]
 Port = Annotated[int, Field(ge=1, le=65535)]
+# A workflow cannot read an endless time-out, and then cannot even be cancelled.
+WorkflowSeconds = Annotated[float, Field(gt=0, le=86_400)]
 Languages = Annotated[list[str], NoDecode, BeforeValidator(_split_languages), Field(min_length=1)]
 
 
@@ -140,18 +142,18 @@ class Settings(BaseSettings):
     max_code_mebibytes: PositiveInt = 64
     max_recording_mebibytes: PositiveInt = 2048
     max_requests_per_second: PositiveInt = 50
-    command_seconds: PositiveFloat = 120
+    command_seconds: WorkflowSeconds = 120
     code_seconds: PositiveFloat = 10
     phrase_seconds: PositiveFloat = 30
-    asr_wait_seconds: PositiveFloat = 60
+    asr_wait_seconds: WorkflowSeconds = 60
     asr_stall_seconds: PositiveFloat = 10
     recording_seconds: Annotated[float, Field(gt=0, le=21_600)] = 7200
-    browser_wait_seconds: PositiveFloat = 30
+    browser_wait_seconds: WorkflowSeconds = 30
     llm_stall_seconds: PositiveFloat = 90
     late_seconds: PositiveFloat = 30
     audio_backlog_seconds: PositiveFloat = 2
     audio_drop_seconds: PositiveFloat = 8
-    retention_days: PositiveFloat = 7
+    retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     grant_seconds: PositiveInt = 180
 
     @property
