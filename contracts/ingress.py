@@ -69,6 +69,14 @@ class IngressHold(Message):
     held: bool
 
 
+class IngressSpeaker(Message):
+    """An answer begins or ceases to be read aloud at this sample of the stream. Each mark lies after the last."""
+
+    type: Literal["speaker"]
+    sounding: bool
+    from_sample: Annotated[int, Field(ge=0)]
+
+
 class IngressEnd(Message):
     """Closes an open phrase, as a mute does, and ends the stream."""
 
@@ -97,12 +105,18 @@ class IngressAnswer(Message):
 
 
 class IngressAck(Message):
-    """Twice a second. Packets up to `last_seq` need not be kept."""
+    """Twice a second, and when WebRTC ends. Packets up to `last_seq` need not be kept."""
 
     type: Literal["ack"] = "ack"
     last_seq: int
     webrtc_ended_after: int | None
     """Once WebRTC carries no more: how many samples it delivered. Send what follows them as packets."""
+
+
+class IngressInterrupted(Message):
+    """The user is talking over the answer. Stop it, and say so with `speaker`."""
+
+    type: Literal["interrupted"] = "interrupted"
 
 
 class IngressStopped(Message):
@@ -114,6 +128,6 @@ class IngressStopped(Message):
 
 Opening = Annotated[IngressStart | IngressResume, Field(discriminator="type")]
 Control = Annotated[
-    IngressOffer | IngressSwitch | IngressRenewal | IngressHold | PhraseDetails | IngressEnd,
+    IngressOffer | IngressSwitch | IngressRenewal | IngressHold | IngressSpeaker | PhraseDetails | IngressEnd,
     Field(discriminator="type"),
 ]

@@ -6,7 +6,7 @@ import wave
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import chromium, invite, reaches
+from tests.support.browser import VOICES, chromium, invite, reaches
 from tests.support.speech import words
 from tests.support.turns import until
 from workers.connections import open_database
@@ -97,6 +97,21 @@ async def test_a_connection_that_breaks_in_mid_phrase_loses_no_word(browser, asr
     await expect(browser.panel.locator(".voice.hearing")).to_be_visible()
     await browser.panel.evaluate(cut)
     assert await last_phrase(browser, monitor) == (words(LONGER), "WebRTC")
+
+
+async def test_talking_over_a_spoken_answer_stops_it_and_loses_no_word(browser, asr):
+    await open_page(browser, asr)
+    await browser.panel.evaluate(VOICES)
+    await choose(browser, lambda page: page.get_by_label("Read answers aloud").check())
+    async with browser.room(browser.panel) as say:
+        await browser.speak()
+        await browser.listening()
+        await browser.ask("Tell me")
+        await expect(browser.button("Stop speaking")).to_be_visible()
+        # This voice never ends by itself. The silence shows that the microphone does not hear it.
+        await say(1.6, SENTENCE)
+        await reaches(browser.turn(1), "done")
+    assert words(await browser.turn(1).locator(".said").inner_text()) == words(f"You: {SENTENCE}")
 
 
 async def test_a_recording_is_checked_and_a_range_of_it_replays_and_compares(browser, asr):

@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from temporalio.client import Client, WorkflowExecutionStatus
 
 from cli.client import Microphone
-from tests.support.browser import calling, chromium, on, page_seen, reaches
+from tests.support.browser import VOICES, calling, chromium, on, page_seen, reaches
 from tests.support.model import Hang
 from tests.support.site import COUNTER
 from tests.support.speech import noise, speak, words
@@ -17,11 +17,6 @@ from workers.connections import open_database
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 METER_MOVED = "() => document.querySelector('.meter')?.style.getPropertyValue('--level') > 0.3"
-# Headless Chromium has no voices.
-VOICES = """var spoken = [], SpeechSynthesisUtterance = class { constructor(text) { this.text = text } };
-Object.assign(speechSynthesis, {speak: (utterance) => spoken.push(utterance), getVoices: () => [
-    {name: "remote", lang: "en-US", default: true, localService: false},
-    {name: "local", lang: "en-GB", localService: true}]})"""
 
 
 async def stored_phrase(stack, turn):

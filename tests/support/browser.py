@@ -46,6 +46,11 @@ var play = async (wav) => {
     await new Promise((ended) => { voice.onended = ended; voice.start() });
 };
 room.resume()"""
+# Headless Chromium has no voices.
+VOICES = """var spoken = [], SpeechSynthesisUtterance = class { constructor(text) { this.text = text } };
+Object.assign(speechSynthesis, {speak: (utterance) => spoken.push(utterance), getVoices: () => [
+    {name: "remote", lang: "en-US", default: true, localService: false},
+    {name: "local", lang: "en-GB", localService: true}]})"""
 
 
 def invite(stack, operator=False):
@@ -165,9 +170,12 @@ class Browser:
             await self.button("Turn on the microphone").click()
 
     @asynccontextmanager
-    async def room(self):
-        """For a test that must act before or after the speech. `await say(*parts)` returns once they have sounded."""
-        evaluate = await self.offscreen()
+    async def room(self, page=None):
+        """For a test that must act before or after the speech. `await say(*parts)` returns once they have sounded.
+
+        Give the page if it, and not the extension, opens the microphone.
+        """
+        evaluate = page.evaluate if page else await self.offscreen()
 
         async def say(*parts):
             wav = recording(self._microphone.with_name("room.wav"), 0.2, *parts, 0.2).read_bytes()

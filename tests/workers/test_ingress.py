@@ -2,7 +2,8 @@ import hashlib
 import re
 import subprocess
 import sys
-from socket import SHUT_RDWR
+from socket import SHUT_RDWR, SOCK_DGRAM
+from socket import socket as Socket
 
 import psutil
 import pytest
@@ -160,6 +161,19 @@ async def test_webrtc_opens_ports_on_loopback_only(stack, ingress):
     assert {port.laddr.ip for port in psutil.Process(stack.pid("ingress")).net_connections("udp")} == {"127.0.0.1"}
     assert re.findall(r"a=candidate:(?:\S+ ){4}(\S+)", answer["sdp"]) == ["127.0.0.1"]
     await socket.close()
+
+
+async def test_audio_goes_on_while_a_turn_server_does_not_answer(stack, ingress):
+    with Socket(type=SOCK_DGRAM) as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with stack.configured("ingress", turn_url=f"turn:127.0.0.1:{deaf.getsockname()[1]}", **TURN_LOGIN):
+            socket = await ingress.start(transport="webrtc")
+            await socket.send_json({"type": "offer", "sdp": OFFER})
+            await socket.send_bytes(packets(silence(1))[0])
+            await socket.send_json({"type": "end"})
+            while (message := await socket.receive_json())["type"] != "stopped":
+                assert message["type"] != "answer"
+            assert message["error"] is None
 
 
 async def test_a_long_drop_ends_the_stream_and_frees_its_slot(stack, ingress, db):

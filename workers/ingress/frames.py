@@ -1,18 +1,22 @@
 """From PCM at any rate to phrase boundaries. It loads numpy and Silero, so an idle ingress does not import it."""
 
+import time
 from collections import deque
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import soxr
 
 from activities.speech.phrases import RULES, Boundary, Phrase
-from activities.speech.silero import PhraseCutter, to_samples
+from activities.speech.silero import Silero, to_samples
+from contracts.ingress import IngressSpeaker
 from contracts.recording import MeterReading
+from workers.ingress.echo import GuardedFinder
 
 FRAME_MS = 20
 FRAME_BYTES = 2 * RULES.analysis_rate * FRAME_MS // 1000
 READINGS = 75
+SPEAKER_MARKS = 64
 
 
 class FrameFifo:
@@ -37,42 +41,69 @@ class FrameFifo:
 
 
 class Detector:
-    """Its boundaries count samples at the stream's own rate, since the edge is sent the original audio."""
+    """Its positions count samples at the stream's own rate, since the edge is sent the original audio."""
 
-    def __init__(self, sample_rate: int, phrase_seconds: float) -> None:
+    def __init__(self, sample_rate: int, phrase_seconds: float, interrupted: Callable[[], None]) -> None:
         self.readings: deque[MeterReading] = deque(maxlen=READINGS)
         self._rate = sample_rate
+        self._interrupted = interrupted
         self._fifo = FrameFifo(sample_rate)
-        self._cutter = PhraseCutter(RULES.analysis_rate, phrase_seconds)
-        self._samples = 0
-        self._frames = 0
+        self._silero = Silero()
+        self._finder = GuardedFinder(phrase_seconds)
+        self._speaker_marks: deque[IngressSpeaker] = deque(maxlen=SPEAKER_MARKS)
+        self._marked_until = -1
+        self._window = np.zeros(RULES.context_samples + RULES.frame_samples, np.float32)
+        self._probability = self._busy_seconds = 0.0
+        self._samples = self._frames = 0
 
     @property
     def speaking(self) -> Boundary | None:
-        found = self._cutter.speaking
-        return self._at_source_rate(found) if found else None
+        found = self._finder.speaking
+        return self._in_samples(found) if found else None
+
+    def mark(self, speaker: IngressSpeaker) -> None:
+        """It takes effect when the audio gets there. A client repeats its marks after a drop."""
+        if speaker.from_sample > self._marked_until:
+            self._marked_until = speaker.from_sample
+            self._speaker_marks.append(speaker)
 
     def feed(self, pcm: bytes, *, held: bool = False, last: bool = False) -> list[Phrase]:
         self._samples += len(pcm) // 2
-        phrases = []
-        for frame in self._fifo.push(pcm, last=last):
-            phrases += self._cutter.feed(frame, held=held)
-            self._frames += 1
-            self.readings.append(
-                MeterReading(
-                    at_ms=self._frames * FRAME_MS,
-                    level=round(float(np.sqrt(np.square(to_samples(frame)).mean())), 4),
-                    probability=round(self._cutter.probability, 2),
-                    speaking=self._cutter.speaking is not None,
-                )
-            )
+        self._finder.held = held
+        found = [boundary for frame in self._fifo.push(pcm, last=last) for boundary in self._analyse(frame)]
         if last:
-            phrases += self._cutter.finish()
-        return [replace(phrase, boundary=self._at_source_rate(phrase.boundary)) for phrase in phrases]
+            found.append(self._finder.finish())
+        return [self._take(boundary) for boundary in found if boundary]
 
-    def _at_source_rate(self, found: Boundary) -> Boundary:
-        start, end, last_speech = (
-            min(sample * self._rate // RULES.analysis_rate, self._samples)
-            for sample in (found.start, found.end, found.last_speech)
+    def _analyse(self, frame: bytes) -> list[Boundary | None]:
+        began, samples, was_interrupting = time.perf_counter(), to_samples(frame), self._finder.interrupts
+        self._frames += 1
+        at_ms, marks = self._frames * FRAME_MS, self._speaker_marks
+        while marks and marks[0].from_sample * 1000 < at_ms * self._rate:
+            self._finder.answer(sounding=marks.popleft().sounding)
+        self._window = np.concatenate([self._window[len(samples) :], samples])
+        level = float(np.sqrt(np.square(self._window).mean()))
+        found = []
+        for probability in self._silero.feed(samples):
+            found.append(self._finder.hear(probability, level))
+            self._probability = probability
+        if self._finder.interrupts and not was_interrupting:
+            self._interrupted()
+        speaking = self._finder.speaking is not None
+        self.readings.append(
+            MeterReading(at_ms=at_ms, level=round(level, 4), probability=round(self._probability, 2), speaking=speaking)
         )
-        return Boundary(start, end, last_speech, found.reason)
+        self._busy_seconds = self._busy_seconds + time.perf_counter() - began if speaking or any(found) else 0
+        return found
+
+    def _take(self, found: Boundary) -> Phrase:
+        vad_ms, self._busy_seconds = self._busy_seconds * 1000, 0.0
+        return Phrase(self._in_samples(found), b"", vad_ms)
+
+    def _in_samples(self, found: Boundary) -> Boundary:
+        start, end, last_speech = (
+            min(frame * RULES.frame_samples * self._rate // RULES.analysis_rate, self._samples)
+            for frame in (found.start, found.end, found.last_speech)
+        )
+        # A mute takes the last, incomplete frame too.
+        return Boundary(start, self._samples if found.reason == "mute" else end, last_speech, found.reason)

@@ -12,13 +12,13 @@ from pydantic import BaseModel, TypeAdapter
 from contracts.errors import AudioDropped, BadRequest, RateLimited, SaysoError, StreamNotFound, TooLarge
 from contracts.ingress import (
     Control,
-    IngressAnswer,
     IngressEnd,
     IngressHold,
     IngressOffer,
     IngressReady,
     IngressRenewal,
     IngressResume,
+    IngressSpeaker,
     IngressStopped,
     IngressSwitch,
     Opening,
@@ -119,7 +119,7 @@ class Ingress:
                     return
                 if outbox.qsize() > MAX_UNSENT_MESSAGES:
                     raise RateLimited("The client sends faster than it reads the answers.")
-                if answer := await _handle(session, message):
+                if answer := _handle(session, message):
                     client(answer)
             has_left = message.type == WSMsgType.CLOSE and message.data in (WSCloseCode.OK, WSCloseCode.GOING_AWAY)
             if has_left and not session.ending:
@@ -167,22 +167,24 @@ class Ingress:
         await session.close()
 
 
-async def _handle(session: Session, message: WSMessage) -> BaseModel | None:
+def _handle(session: Session, message: WSMessage) -> BaseModel | None:
     if message.type == WSMsgType.BINARY:
         session.add_packet(message.data)
         return None
     match control := parse(_CONTROL, message.data.encode()):
         case IngressOffer():
-            return IngressAnswer(sdp=await session.peer.answer(control.sdp))
+            session.offer(control.sdp)
         case IngressSwitch(transport="webrtc"):
             session.peer.take_over()
         case IngressSwitch():
-            await session.peer.close()
+            session.peer.end()
             return session.ack
         case IngressRenewal():
             session.uplink.capability = control.capability
         case IngressHold():
             session.held = control.held
+        case IngressSpeaker():
+            session.detector.mark(control)
         case PhraseDetails():
             session.describe(control)
         case IngressEnd():

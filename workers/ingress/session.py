@@ -15,13 +15,23 @@ from activities.speech.hints import Hint, Hints
 from activities.speech.phrases import RULES, Phrase
 from contracts.audio import PhraseAccepted, PhraseEnd, PhraseStart
 from contracts.errors import AudioBacklog, AudioDropped, BadPacket, BadRequest, SaysoError
-from contracts.ingress import WEBRTC_RATE, IngressAck, IngressStart, IngressStopped, PhraseDetails, Transport
+from contracts.ingress import (
+    WEBRTC_RATE,
+    IngressAck,
+    IngressAnswer,
+    IngressInterrupted,
+    IngressStart,
+    IngressStopped,
+    PhraseDetails,
+    Transport,
+)
 from contracts.recording import MeterReport
 from contracts.settings import Settings
 from edge.pcm import read_packet
 from workers.ingress.uplink import Uplink
 
 if TYPE_CHECKING:
+    from workers.ingress.frames import Detector
     from workers.ingress.webrtc import Peer
 
 logger = logging.getLogger(__name__)
@@ -32,6 +42,8 @@ DETAILS_SECONDS = 0.3
 
 
 class Session:
+    detector: "Detector"
+
     def __init__(self, settings: Settings, broker: Nats, start: IngressStart) -> None:
         self.ticket = secrets.token_urlsafe(32)
         self.uplink = Uplink(broker, start, self.fail)
@@ -87,6 +99,12 @@ class Session:
     def detach(self, client: Callable[[BaseModel], None]) -> None:
         if self.is_attached(client):
             self._client = None
+            # Audio must not go on without the messages about it: an answer read aloud would become a command.
+            if self._peer and self._peer.carries_audio:
+                self._peer.end()
+
+    def offer(self, sdp: str) -> None:
+        self.peer.connect(sdp, lambda answer: self._send(IngressAnswer(sdp=answer)))
 
     async def await_room(self, size: int) -> None:
         """Audio that a client sends again after a drop comes in a burst, so a full queue first makes it wait."""
@@ -149,24 +167,24 @@ class Session:
     def _load(self) -> None:
         from workers.ingress.frames import Detector
 
-        self._detector = Detector(self._rate, self._settings.phrase_seconds)
+        self.detector = Detector(self._rate, self._settings.phrase_seconds, lambda: self._send(IngressInterrupted()))
         if self._start.transport == "webrtc":
             from workers.ingress.webrtc import Peer
 
-            self._peer = Peer(self._settings, self._put, self.fail)
+            self._peer = Peer(self._settings, self._put, self.fail, lambda: self._send(self.ack))
 
     async def _listen(self) -> None:
         while piece := await self._queue.get():
             pcm, held = piece
             await self.uplink.publish(pcm)
-            for phrase in self._detector.feed(pcm, held=held):
+            for phrase in self.detector.feed(pcm, held=held):
                 await self._deliver(phrase)
-            if speaking := self._detector.speaking:
+            if speaking := self.detector.speaking:
                 vocabulary = self._details.vocabulary if self._details else ()
                 self._hints.follow(speaking, 0, self.uplink.last_seq, vocabulary)
             self._bytes_out += len(pcm)
             self._room.set()
-        for phrase in self._detector.feed(b"", last=True):
+        for phrase in self.detector.feed(b"", last=True):
             await self._deliver(phrase)
 
     async def _deliver(self, phrase: Phrase) -> None:
@@ -199,10 +217,8 @@ class Session:
                 self._attached_at = now
             if now - min(self._heard_at, self._attached_at) > self._settings.audio_drop_seconds:
                 raise AudioDropped
-            if self._peer and self._peer.ended_after is not None:
-                await self._peer.close()
             self._send(self.ack)
-            self.uplink.tell("audio_archive", MeterReport(action="meter", readings=list(self._detector.readings)))
+            self.uplink.tell("audio_archive", MeterReport(action="meter", readings=list(self.detector.readings)))
 
     def _hint(self, hint: Hint) -> None:
         self.uplink.tell("phrase", hint)

@@ -1,6 +1,7 @@
 """A stream's peer connection: Opus in, mono PCM out. An idle ingress does not import it."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -19,91 +20,116 @@ from contracts.ingress import WEBRTC_RATE
 from contracts.settings import Settings
 from workers.ingress import ice
 
+logger = logging.getLogger(__name__)
+
 PIECE_BYTES = 1920
 # A loss this short becomes silence. After a longer one, the client sends the rest as packets, so no word goes missing.
 MAX_GAP_SAMPLES = WEBRTC_RATE * 60 // 1000
 SILENT_SECONDS = 1
+UNUSED_SECONDS = 30
 
 
 class Peer:
+    """It connects and disconnects in the background: with a TURN server that is down, either takes many seconds."""
+
     def __init__(
-        self, settings: Settings, put: Callable[[bytes], Awaitable[None]], fail: Callable[[SaysoError], None]
+        self,
+        settings: Settings,
+        put: Callable[[bytes], Awaitable[None]],
+        fail: Callable[[SaysoError], None],
+        ended: Callable[[], None],
     ) -> None:
+        self.ended_after: int | None = None
+        """How many samples it delivered, once it will deliver no more."""
         self._settings = settings
         self._put = put
         self._fail = fail
+        self._ended = ended
         self._samples = 0
-        self._connection: RTCPeerConnection | None = None
-        self._track: MediaStreamTrack | None = None
+        self._claimed = asyncio.Event()
+        self._running: asyncio.Task[None] | None = None
         self._receiving: asyncio.Task[None] | None = None
-        self._unclaimed: asyncio.Task[None] | None = None
-        self._unused = False
+        self._deadline: asyncio.TimerHandle | None = None
 
     @property
     def carries_audio(self) -> bool:
-        return self._receiving is not None and not self._receiving.done()
+        return self._claimed.is_set() and self.ended_after is None
 
-    @property
-    def ended_after(self) -> int | None:
-        """How many samples it delivered, once it will deliver no more."""
-        return self._samples if self._unused or (self._receiving and self._receiving.done()) else None
-
-    async def answer(self, offer: str) -> str:
-        if self._connection:
+    def connect(self, offer: str, answered: Callable[[str], None]) -> None:
+        if self._running:
             raise BadRequest("A stream takes one offer.")
+        self._running = asyncio.create_task(self._run(offer, answered))
+
+    def take_over(self) -> None:
+        if self._running is None:
+            raise BadRequest("Send an offer first.")
+        self._claimed.set()
+        self._end_in(SILENT_SECONDS)
+
+    def end(self) -> None:
+        if self.ended_after is None:
+            self.ended_after = self._samples
+            if self._receiving:
+                self._receiving.cancel()
+            self._ended()
+
+    async def close(self) -> None:
+        self.end()
+        if self._running:
+            await self._running
+
+    def _end_in(self, seconds: float) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = asyncio.get_running_loop().call_later(seconds, self.end)
+
+    async def _run(self, offer: str, answered: Callable[[str], None]) -> None:
         # Given no list at all, aiortc would use a public STUN server.
         servers = [RTCIceServer(**server.model_dump()) for server in ice.ice_servers(self._settings)]
-        connection = self._connection = RTCPeerConnection(RTCConfiguration(iceServers=servers))
-        offer = ice.safe_offer(self._settings, offer)
+        connection = RTCPeerConnection(RTCConfiguration(iceServers=servers))
+        try:
+            # Never cancelled, since a relay that was being allocated would be kept for ever.
+            answer, track = await self._answer(connection, ice.safe_offer(self._settings, offer))
+            if self.ended_after is None:
+                answered(answer)
+                self._end_in(UNUSED_SECONDS)
+                self._receiving = asyncio.create_task(self._receive(track))
+                with suppress(asyncio.CancelledError, MediaStreamError):
+                    await self._receiving
+        except SaysoError as error:
+            self._fail(error)
+        finally:
+            self.end()
+            await connection.close()
+
+    async def _answer(self, connection: RTCPeerConnection, offer: str) -> tuple[str, MediaStreamTrack]:
         try:
             if offer.count("\nm=") != 1 or "\nm=audio " not in offer or "opus/48000" not in offer.lower():
                 raise ValueError
             await connection.setRemoteDescription(RTCSessionDescription(offer, "offer"))
             await connection.setLocalDescription(await connection.createAnswer())
-            self._track = connection.getReceivers()[0].track
-            if self._track is None or connection.localDescription is None:
+            answer, track = connection.localDescription, connection.getReceivers()[0].track
+            if answer is None or track is None:
                 raise ValueError
         except Exception:  # aiortc's parser raises whatever a malformed line trips over.
             raise BadRequest("sdp: give an offer that sends one Opus track.") from None
-        self._unclaimed = asyncio.create_task(self._refuse_early_audio(self._track))
-        return connection.localDescription.sdp
-
-    def take_over(self) -> None:
-        if self._track is None or self._unclaimed is None:
-            raise BadRequest("Send an offer first.")
-        if not (self._receiving or self._unused):
-            self._unclaimed.cancel()
-            self._receiving = asyncio.create_task(self._receive(self._track))
-
-    async def close(self) -> None:
-        self._unused = self._receiving is None
-        if self._receiving:
-            self._receiving.cancel()
-            await asyncio.wait([self._receiving])
-        if self._connection:
-            await self._connection.close()
-
-    async def _refuse_early_audio(self, track: MediaStreamTrack) -> None:
-        """aiortc would keep all that nobody reads. Its first frames may overtake the client's `use`."""
-        with suppress(MediaStreamError):
-            await track.recv()
-            await asyncio.sleep(SILENT_SECONDS)
-            await self.close()
+        if self._settings.turn_url and " typ relay" not in answer.sdp:
+            logger.warning("The TURN server gave no relay. Check SAYSO_TURN_URL, its user and its password")
+        return answer.sdp, track
 
     async def _receive(self, track: MediaStreamTrack) -> None:
         to_mono = av.AudioResampler("s16", "mono", WEBRTC_RATE)
         due = None
-        try:
-            with suppress(MediaStreamError, TimeoutError):
-                while isinstance(frame := await asyncio.wait_for(track.recv(), SILENT_SECONDS), av.AudioFrame):
-                    position, frame.pts = frame.pts or 0, None
-                    lost = max(position - due, 0) if due is not None else 0
-                    if lost > MAX_GAP_SAMPLES:
-                        break
-                    due = position + frame.samples
-                    pcm = bytes(2 * lost) + b"".join(mono.to_ndarray().tobytes() for mono in to_mono.resample(frame))
-                    for start in range(0, len(pcm), PIECE_BYTES):
-                        await self._put(piece := pcm[start : start + PIECE_BYTES])
-                        self._samples += len(piece) // 2
-        except SaysoError as error:
-            self._fail(error)
+        while isinstance(frame := await track.recv(), av.AudioFrame):
+            self._end_in(SILENT_SECONDS)
+            # The first frames may overtake the client's `use`. Not for long: aiortc keeps all that nobody reads.
+            await self._claimed.wait()
+            position, frame.pts = frame.pts or 0, None
+            lost = max(position - due, 0) if due is not None else 0
+            if lost > MAX_GAP_SAMPLES:
+                return
+            due = position + frame.samples
+            pcm = bytes(2 * lost) + b"".join(mono.to_ndarray().tobytes() for mono in to_mono.resample(frame))
+            for start in range(0, len(pcm), PIECE_BYTES):
+                await self._put(piece := pcm[start : start + PIECE_BYTES])
+                self._samples += len(piece) // 2

@@ -49,9 +49,8 @@ export class RemoteCapture implements AnyCapture {
     this.#run?.hold(held);
   }
 
-  /** The server could not tell an answer that is read aloud from the user. */
   answering(sounding: boolean): void {
-    this.#run?.deafen(sounding);
+    this.#run?.answering(sounding);
   }
 
   end(): void {

@@ -4,7 +4,7 @@ import { showsAs } from "../audio/readings";
 import { Stream } from "../audio/stream";
 import { PACKET_SAMPLES, Tape } from "../audio/tape";
 import type { Chat } from "../chat/chat";
-import { type IngressReady, type IngressStart, WEBRTC_RATE } from "../protocol/contracts";
+import { type IceServer, type IngressReady, type IngressStart, WEBRTC_RATE } from "../protocol/contracts";
 import { Failure } from "../protocol/failure";
 import { Link } from "../protocol/link";
 import { Peer } from "./peer";
@@ -79,9 +79,8 @@ export class Run {
     this.#socket.hold(held);
   }
 
-  /** The server hears silence meanwhile. */
-  deafen(deaf: boolean): void {
-    if (this.#track) this.#track.enabled = !deaf;
+  answering(sounding: boolean): void {
+    this.#socket.markSpeaker(sounding, this.#tape.end);
   }
 
   end(): void {
@@ -151,6 +150,9 @@ export class Run {
         this.#renew();
         if (news.webrtc_ended_after !== null) this.#leavePeer(news.webrtc_ended_after);
         return;
+      case "interrupted":
+        this.owner.userSpoke();
+        break;
       case "phrase_start":
         void this.#describe(news.phrase_id, news.start_sample).catch(console.error);
         break;
@@ -171,9 +173,12 @@ export class Run {
     this.#admitted = true;
     const report = { action: "settings", success: true, ...this.#microphone.settings } as const;
     this.#link.request("audio_archive", report).catch(() => {});
-    if (this.transport !== "webrtc" || this.#ending) return;
-    this.#peer = new Peer(ice_servers);
-    this.#peer.offer().then((sdp) => this.#socket.tell({ type: "offer", sdp }), console.error);
+    if (this.transport === "webrtc" && !this.#ending) void this.#offer(ice_servers).catch(console.error);
+  }
+
+  async #offer(servers: IceServer[]): Promise<void> {
+    this.#peer = new Peer(servers);
+    this.#socket.tell({ type: "offer", sdp: await this.#peer.offer() });
   }
 
   #renew(): void {

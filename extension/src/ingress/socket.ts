@@ -8,12 +8,15 @@ const RECONNECT_MS = 300;
 const SILENT_MS = 2000;
 /** Unlike 1000, this does not tell the server that the client has left. */
 const RECONNECTING = 4000;
+/** More answers than this do not begin and end during one drop. */
+const KEPT_MARKS = 16;
 
 type Typed<Message extends { type?: string }> = Message & Required<Pick<Message, "type">>;
 export type News =
   | Typed<wire.IngressReady>
   | Typed<wire.IngressAck>
   | Typed<wire.IngressAnswer>
+  | Typed<wire.IngressInterrupted>
   | Typed<wire.PhraseStart>
   | Typed<wire.PhraseAccepted>;
 type Control =
@@ -21,6 +24,7 @@ type Control =
   | wire.IngressSwitch
   | wire.IngressRenewal
   | wire.IngressHold
+  | wire.IngressSpeaker
   | wire.PhraseDetails
   | wire.IngressEnd;
 type Piece = { packet: Uint8Array; held: boolean };
@@ -31,6 +35,7 @@ export class IngressSocket {
   #ticket?: string;
   #acknowledged = 0;
   #kept: Piece[] = [];
+  #marks: wire.IngressSpeaker[] = [];
   #held = false;
   /** What this connection was last told of the key. */
   #toldHeld?: boolean;
@@ -49,6 +54,14 @@ export class IngressSocket {
   hold(held: boolean): void {
     this.#held = held;
     this.#tellHeld(held);
+  }
+
+  /** An answer began or ceased to be read aloud at this sample of the stream. */
+  markSpeaker(sounding: boolean, sample: number): void {
+    const from_sample = Math.max(sample, (this.#marks.at(-1)?.from_sample ?? -1) + 1);
+    const mark = { type: "speaker", sounding, from_sample } as const;
+    this.#marks = [...this.#marks, mark].slice(-KEPT_MARKS);
+    this.tell(mark);
   }
 
   /** It is lost if there is no connection: `ready` is the time to say it again. */
@@ -108,6 +121,7 @@ export class IngressSocket {
       }
       if (message.type === "ready") {
         [this.#live, this.#ticket, this.#toldHeld] = [socket, message.ticket, undefined];
+        for (const mark of this.#marks) this.tell(mark);
         for (const piece of this.#kept) this.#send(piece);
         this.#tellHeld(this.#held);
       }

@@ -305,7 +305,7 @@ export interface IceServer {
   credential?: string | null;
 }
 
-/** Twice a second. Packets up to `last_seq` need not be kept. */
+/** Twice a second, and when WebRTC ends. Packets up to `last_seq` need not be kept. */
 export interface IngressAck {
   type?: "ack";
   last_seq: number;
@@ -327,6 +327,11 @@ export interface IngressEnd {
 export interface IngressHold {
   type: "hold";
   held: boolean;
+}
+
+/** The user is talking over the answer. Stop it, and say so with `speaker`. */
+export interface IngressInterrupted {
+  type?: "interrupted";
 }
 
 export interface IngressOffer {
@@ -353,6 +358,13 @@ export interface IngressRenewal {
 export interface IngressResume {
   type: "resume";
   ticket: string;
+}
+
+/** An answer begins or ceases to be read aloud at this sample of the stream. Each mark lies after the last. */
+export interface IngressSpeaker {
+  type: "speaker";
+  sounding: boolean;
+  from_sample: number;
 }
 
 /** The first message of a new stream. `client_id` and `capability` are those of an `audio` grant. */
