@@ -14,6 +14,9 @@ from store import retention, signals, turns, workers
 
 # Long enough that the sweep does not race the edge's own start.
 UNSEEN_SECONDS = 1.5
+# Any number of commands may wait for approvals, so a sweep looks at only a few.
+WAITING_UNSEEN_SECONDS = 10
+WAITING_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class HousekeepingActivities:
 
 
 async def sweep(services: Services) -> None:
-    """Sends the signals that are owed, and makes sure that every turn in the queue has a running workflow.
+    """Sends the signals that are owed, and makes sure that every open turn has a running workflow.
 
     It runs each second in `core`, not as a workflow, which would bury the real ones in the Temporal UI.
     """
@@ -44,6 +47,9 @@ async def sweep(services: Services) -> None:
             await _end_lost(services, turn)
         elif services.nats.is_connected and "llm" in await workers.live_roles(services.db):
             await turns.mark_seen(services.db, turn.request_id, services.settings.late_seconds)
+    for turn in await turns.take_waiting(services.db, WAITING_UNSEEN_SECONDS, WAITING_AT_ONCE):
+        if not await launch.start_command(services, turn):
+            await _end_lost(services, turn)
 
 
 async def _end_lost(services: Services, turn: turns.TurnRow) -> None:

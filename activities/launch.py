@@ -1,6 +1,7 @@
 """Starting and signalling workflows. Every start can be repeated: an id runs once."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -26,6 +27,16 @@ from workflows.common import CHAT, PHRASE, REQUEST, USER, command_workflow_id, p
 # How long the work of a killed `core` goes unnoticed.
 TASK_TIMEOUT = timedelta(seconds=2)
 RPC_TIMEOUT = timedelta(seconds=2)
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """Leaves the block if Temporal does not have what it asks for. Any other refusal is an outage."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
 
 
 async def start_phrase(services: Services, turn: TurnRow, *, decoded: bool = False) -> bool:
@@ -96,13 +107,10 @@ async def _start(
 async def signal_command(services: Services, request_id: UUID, name: str, *arguments: object) -> bool:
     """False if it has no running workflow. One that has yet to start will read the news from the store."""
     handle = services.temporal.get_workflow_handle(command_workflow_id(request_id))
-    try:
+    with unless_gone():
         await handle.signal(name, args=arguments, rpc_timeout=RPC_TIMEOUT)
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 async def send_signals(services: Services, unsent: list[signals.UnsentSignal]) -> None:

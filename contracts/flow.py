@@ -64,17 +64,6 @@ class ReplayOrder(BaseModel):
     position: int
 
 
-class CommandInput(TurnWork):
-    """The limits are part of the input, so that changing a setting cannot change a running workflow's course."""
-
-    budget_ms: float
-    max_tool_actions: int
-    browser_wait_seconds: float
-    model_wait_seconds: float
-    direct: Literal["page", "chat"] | None = None
-    """What the command is about, if its words may be enough without a model."""
-
-
 class StepOrder(TurnWork):
     step: int
     budget_ms: float
@@ -86,14 +75,57 @@ class CallRef(BaseModel):
     name: str
 
 
-class StepReport(BaseModel):
+class Usage(BaseModel):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    active_ms: float = 0
+
+    def add(self, more: "Usage") -> None:
+        self.input_tokens += more.input_tokens
+        self.output_tokens += more.output_tokens
+        self.active_ms += more.active_ms
+
+    def describe(self) -> str:
+        return f"{self.input_tokens} tokens in, {self.output_tokens} out, {self.active_ms:.0f} ms in the model"
+
+
+class StepReport(Usage):
     """With no `call`, and not `unusable`, the step holds the answer."""
 
     call: CallRef | None
     unusable: bool
-    input_tokens: int
-    output_tokens: int
-    active_ms: float
+
+
+class PendingCall(BaseModel):
+    call: CallRef
+    summary: str
+    waited_ms: float = 0
+    """For its browser, since it was first sent or last approved."""
+
+
+class Progress(BaseModel):
+    """How far a command has come. A run whose history has grown long hands this to the next."""
+
+    step: int = 0
+    needs_model: bool = False
+    pending: PendingCall | None = None
+    actions: int = 0
+    model: Usage = Usage()
+    tool_ms: float = 0
+    excused_ms: float = 0
+    """The time spent before the command last started over."""
+
+
+class CommandInput(TurnWork):
+    """The limits are part of the input, so that changing a setting cannot change a running workflow's course."""
+
+    budget_ms: float
+    max_tool_actions: int
+    browser_wait_seconds: float
+    model_wait_seconds: float
+    direct: Literal["page", "chat"] | None = None
+    """What the command is about, if its words may be enough without a model."""
+    progress: Progress | None = None
 
 
 class DirectReport(BaseModel):
@@ -123,7 +155,7 @@ class Outcome(BaseModel):
     state: TurnState
     error_code: str | None = None
     usage: str | None = None
-    """For operators: the tokens and the time of this run's model steps."""
+    """For operators: the tokens and the time of the command's model steps."""
 
 
 class CommandEnding(TurnWork):

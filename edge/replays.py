@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from pydantic import Field, TypeAdapter
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 
-from activities.launch import RPC_TIMEOUT, TASK_TIMEOUT
+from activities.launch import RPC_TIMEOUT, TASK_TIMEOUT, unless_gone
 from activities.services import OUTAGES, Services
 from contracts.diagnostics import MAX_REPLAY_SECONDS, Replay, ReplayQuery, ReplayStart
 from contracts.errors import BadRequest, SaysoError, TooLarge, WorkflowLost
@@ -39,7 +39,9 @@ class Replays:
         replay_id = await self._start(viewer, command) if command.action == "start" else command.phrase_id
         replay = await replays.read(self._services.db, replay_id, viewer.id)
         workflow = self._workflow(replay.phrase_id)
-        status = (await workflow.describe(rpc_timeout=RPC_TIMEOUT)).status
+        status = None
+        with unless_gone():
+            status = (await workflow.describe(rpc_timeout=RPC_TIMEOUT)).status
         if status == WorkflowExecutionStatus.RUNNING:
             return replay
         # The last model may have finished since the first reading.

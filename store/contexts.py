@@ -41,7 +41,7 @@ async def register(db: Database, client: Client, context: BrowserContext) -> lis
             )
         )
         SELECT request_id FROM turns JOIN steps USING (request_id)
-        WHERE chat_id = $1 AND context_id = $2 AND state = 'running' AND sent AND outcome IS NULL
+        WHERE chat_id = $1 AND context_id = $2 AND state = 'running' AND provider = 'page' AND sent AND outcome IS NULL
         """,
         client.chat_id,
         context.context_id,

@@ -166,6 +166,21 @@ async def unseen(db: Database, seconds: float) -> list[TurnRow]:
     return [TurnRow(**row) for row in rows]
 
 
+async def take_waiting(db: Database, seconds: float, count: int) -> list[TurnRow]:
+    """A few of the commands that wait for an approval. Each comes round again, after this long at the soonest."""
+    rows = await db.fetch(
+        f"""
+        UPDATE turns SET seen_at = now() WHERE request_id IN (
+            SELECT request_id FROM turns WHERE state = 'waiting' AND seen_at < now() - make_interval(secs => $1)
+            ORDER BY seen_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED
+        ) RETURNING {_COLUMNS}
+        """,
+        seconds,
+        count,
+    )
+    return [TurnRow(**row) for row in rows]
+
+
 async def mark_seen(db: Database, request_id: UUID, late_seconds: float) -> None:
     await db.execute(
         """

@@ -17,8 +17,8 @@ from temporalio.client import (
     ScheduleOverlapPolicy,
     ScheduleSpec,
 )
-from temporalio.service import RPCError, RPCStatusCode
 
+from activities.launch import unless_gone
 from contracts.flow import CORE_QUEUE
 from contracts.settings import Settings
 from workflows.common import SEARCH_ATTRIBUTES
@@ -46,11 +46,8 @@ async def provision(temporal: Temporal, settings: Settings) -> None:
 async def _schedule_weather(temporal: Temporal, settings: Settings) -> None:
     handle = temporal.get_schedule_handle(WEATHER_SCHEDULE)
     if settings.openweather_key is None:
-        try:
+        with unless_gone():
             await handle.delete()
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
         return
     action = ScheduleActionStartWorkflow(
         WeatherWorkflow.run, id="weather", task_queue=CORE_QUEUE, static_summary="Refresh the weather"

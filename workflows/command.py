@@ -6,8 +6,7 @@ retry, a reset or a signal applied twice changes nothing.
 
 import asyncio
 from contextlib import suppress
-from datetime import timedelta
-from itertools import count
+from datetime import datetime, timedelta
 from typing import TypeVar
 from uuid import UUID
 
@@ -33,6 +32,8 @@ from contracts.flow import (
     CommandInput,
     DirectReport,
     Outcome,
+    PendingCall,
+    Progress,
     RunOrder,
     StepOrder,
     StepReport,
@@ -55,10 +56,7 @@ class CommandWorkflow:
     def __init__(self, command: CommandInput) -> None:
         self._command = command
         self._turn = command.turn
-        self._steps: list[StepReport] = []
-        self._tool_ms = 0.0
-        self._budget_ms = command.budget_ms
-        self._actions = 0
+        self._progress = command.progress or Progress(needs_model=command.direct != "page")
         self._cancelled = False
         self._woken = False
         self._settled_calls: set[UUID] = set()
@@ -78,17 +76,21 @@ class CommandWorkflow:
 
     @workflow.run
     async def run(self, command: CommandInput) -> Outcome:
+        progress = self._progress
         try:
-            if not (command.direct == "chat" and await self._take_direct_step(1)):
+            if progress.pending:
+                await self._work()
+            elif not (command.direct == "chat" and await self._take_direct_step(1)):
                 await self._take_turn()
                 await self._work()
             outcome = Outcome(state="done")
         except (SaysoError, FailureError, asyncio.CancelledError) as error:
             outcome = _outcome_of(error)
-        ending = CommandEnding(turn=self._turn, outcome=outcome, model_ms=self._model_ms, tool_ms=self._tool_ms)
-        summary = f"End as {outcome.error_code or outcome.state}: {_describe(self._steps)}"
+        usage = progress.model
+        ending = CommandEnding(turn=self._turn, outcome=outcome, model_ms=usage.active_ms, tool_ms=progress.tool_ms)
+        summary = f"End as {outcome.error_code or outcome.state}: {usage.describe()}"
         outcome = await run_locally("finish_command", ending, Outcome, summary)
-        outcome.usage = _describe(self._steps)
+        outcome.usage = usage.describe()
         return end_with(outcome)
 
     async def _take_turn(self) -> None:
@@ -108,20 +110,23 @@ class CommandWorkflow:
         )
 
     async def _work(self) -> None:
-        repairs = 0
-        direct = self._command.direct == "page"
-        for number in count(1):
-            step = await self._take_direct_step(number) if direct else None
+        progress, repairs = self._progress, 0
+        while True:
+            if progress.pending and await self._call_tool(progress.pending):
+                return
+            progress.pending = None
+            progress.step += 1
+            step = None if progress.needs_model else await self._take_direct_step(progress.step)
             if step is None:
-                direct = False
-                step = await self._take_step(number)
+                progress.needs_model = True
+                step = await self._take_step(progress.step)
             repairs = repairs + 1 if step.unusable else 0
             if repairs > MAX_REPAIRS:
                 raise ModelReplyInvalid
             if step.call:
                 self._count_actions(step.call.name != DIRECT_TOOL)
-                if await self._call_tool(step.call, f"Step {number} calls {step.call.name}: {_describe([step])}"):
-                    return
+                summary = f"Step {progress.step} calls {step.call.name}: {step.describe()}"
+                progress.pending = PendingCall(call=step.call, summary=summary)
             elif not step.unusable:
                 return
 
@@ -147,21 +152,25 @@ class CommandWorkflow:
                 summary=f"Model step {number}",
             )
         )
-        self._steps.append(step)
+        self._progress.model.add(step)
         return step
 
-    async def _call_tool(self, call: CallRef, summary: str) -> bool:
+    async def _call_tool(self, pending: PendingCall) -> bool:
         """Sends the call until it has an outcome, and says whether that ends the command.
 
         Whoever runs it must run it once, however often it arrives.
         """
+        call, summary = pending.call, pending.summary
         order = CallOrder(turn=self._turn, call=call)
-        patience_ms = self._command.browser_wait_seconds * 1000
         while True:
             budget_ms = self._require_budget()
-            if patience_ms <= 0:
+            patience_ms = self._command.browser_wait_seconds * 1000 - pending.waited_ms
+            if patience_ms < 1:
                 raise BrowserUnavailable
-            self._woken = False
+            # Temporal terminates a workflow whose history is too long, and whatever can lengthen one passes here.
+            if workflow.info().is_continue_as_new_suggested():
+                workflow.continue_as_new(self._command.model_copy(update={"progress": self._progress}))
+            self._woken, began = False, workflow.now()
             match await run_locally("dispatch_call", order, str, summary):
                 case "settled":
                     return False
@@ -172,14 +181,15 @@ class CommandWorkflow:
                     await self._take_turn()
                 case "approval":
                     await workflow.wait_condition(lambda: self._woken or self._cancelled)
-                    patience_ms = self._command.browser_wait_seconds * 1000
+                    pending.waited_ms = 0
                 case "sent":
-                    patience_ms -= await self._await_result(call, min(RESEND_CALL_MS, patience_ms, budget_ms), summary)
+                    await self._await_result(pending, began, min(RESEND_CALL_MS, patience_ms, budget_ms))
                     if call.id in self._settled_calls:
                         return False
 
     async def _run_on_server(self, call: CallRef, budget_ms: float, summary: str) -> CallReport:
-        actions_left = self._command.max_tool_actions - self._actions
+        progress = self._progress
+        actions_left = self._command.max_tool_actions - progress.actions
         report: CallReport = await self._unless_cancelled(
             workflow.start_activity(
                 "run_call",
@@ -191,32 +201,31 @@ class CommandWorkflow:
                 summary=summary,
             )
         )
-        self._tool_ms += report.active_ms
+        progress.tool_ms += report.active_ms
         self._count_actions(report.nested_actions)
         if report.starts_over:
-            self._actions = 0
-            self._budget_ms = self._command.budget_ms + self._model_ms + self._tool_ms
+            progress.actions = 0
+            progress.excused_ms = progress.model.active_ms + progress.tool_ms
         return report
 
     def _count_actions(self, number: int) -> None:
-        self._actions += number
-        if self._actions > self._command.max_tool_actions:
+        self._progress.actions += number
+        if self._progress.actions > self._command.max_tool_actions:
             raise ToolBudgetExceeded
 
-    async def _await_result(self, call: CallRef, limit_ms: float, summary: str) -> float:
-        """Returns the time spent. An outage counts for one round at most, because it is not the command's doing."""
-        began = workflow.now()
+    async def _await_result(self, pending: PendingCall, began: datetime, limit_ms: float) -> None:
+        """An outage counts for one round at most, because it is not the command's doing."""
         waited_ms = limit_ms
         with suppress(TimeoutError):
             await workflow.wait_condition(
-                lambda: call.id in self._settled_calls or self._woken or self._cancelled,
-                timeout=timedelta(milliseconds=max(limit_ms, 1)),
+                lambda: pending.call.id in self._settled_calls or self._woken or self._cancelled,
+                timeout=timedelta(milliseconds=limit_ms),
                 # The UI's timeline shows a timer's summary, but not a local activity's.
-                timeout_summary=summary,
+                timeout_summary=pending.summary,
             )
             waited_ms = min((workflow.now() - began) / timedelta(milliseconds=1), limit_ms)
-        self._tool_ms += waited_ms
-        return waited_ms
+        self._progress.tool_ms += waited_ms
+        pending.waited_ms += waited_ms
 
     async def _unless_cancelled(self, activity: workflow.ActivityHandle[T]) -> T:
         await workflow.wait_condition(lambda: activity.done() or self._cancelled)
@@ -227,14 +236,11 @@ class CommandWorkflow:
         """The active time that is left, if the command may go on."""
         if self._cancelled:
             raise CommandClosed
-        left_ms = self._budget_ms - self._model_ms - self._tool_ms
+        progress = self._progress
+        left_ms = self._command.budget_ms + progress.excused_ms - progress.model.active_ms - progress.tool_ms
         if left_ms < 1:
             raise DeadlineExceeded
         return left_ms
-
-    @property
-    def _model_ms(self) -> float:
-        return sum(step.active_ms for step in self._steps)
 
 
 def _outcome_of(error: BaseException) -> Outcome:
@@ -245,9 +251,3 @@ def _outcome_of(error: BaseException) -> Outcome:
     else:
         code = CommandClosed.code
     return Outcome(state="cancelled") if code == CommandClosed.code else Outcome(state="failed", error_code=code)
-
-
-def _describe(steps: list[StepReport]) -> str:
-    tokens_in = sum(step.input_tokens for step in steps)
-    tokens_out = sum(step.output_tokens for step in steps)
-    return f"{tokens_in} tokens in, {tokens_out} out, {sum(step.active_ms for step in steps):.0f} ms in the model"

@@ -1,12 +1,20 @@
 """What the workflows share: their ids, search attributes, retry rules and the way they end."""
 
+from dataclasses import replace
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, SearchAttributeKey
-from temporalio.exceptions import ActivityError, ApplicationError, FailureError, TimeoutError, TimeoutType
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    FailureError,
+    TimeoutError,
+    TimeoutType,
+    is_cancelled_exception,
+)
 
 from contracts.errors import SaysoError
 from contracts.flow import Outcome
@@ -24,6 +32,8 @@ SEARCH_ATTRIBUTES = (USER, CHAT, PHRASE, REQUEST, ERROR_CODE)
 HEARTBEAT_TIMEOUT = timedelta(seconds=2)
 # Activities mark what cannot succeed as non-retryable, so an outage is simply waited out.
 UNTIL_IT_WORKS = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=1))
+LOCAL_RETRIES = replace(UNTIL_IT_WORKS, maximum_attempts=7)
+SHORT_TIMEOUT = timedelta(seconds=10)
 
 
 def phrase_workflow_id(phrase_id: UUID | None) -> str:
@@ -35,15 +45,18 @@ def command_workflow_id(request_id: UUID) -> str:
 
 
 async def run_locally(activity: str, argument: object, result_type: type[T], summary: str) -> T:
-    """A short activity in the workflow's own process, which saves a trip through a task queue."""
-    result: T = await workflow.execute_local_activity(
-        activity,
-        argument,
-        result_type=result_type,
-        start_to_close_timeout=timedelta(seconds=10),
-        retry_policy=UNTIL_IT_WORKS,
-        summary=summary,
-    )
+    """A short activity in the workflow's own process, which saves a trip through a task queue.
+
+    While it is retried there, the history grows by two events a second. So a long outage is waited out on the task
+    queue, where retries add none.
+    """
+    options: dict[str, Any] = {"result_type": result_type, "start_to_close_timeout": SHORT_TIMEOUT, "summary": summary}
+    try:
+        result: T = await workflow.execute_local_activity(activity, argument, retry_policy=LOCAL_RETRIES, **options)
+    except FailureError as error:
+        if is_cancelled_exception(error) or (isinstance(error, ApplicationError) and error.non_retryable):
+            raise
+        result = await workflow.execute_activity(activity, argument, retry_policy=UNTIL_IT_WORKS, **options)
     return result
 
 

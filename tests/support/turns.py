@@ -156,3 +156,29 @@ async def reset(stack, workflow_id, *options):
     await temporal_cli(
         stack, "workflow", "reset", "-w", workflow_id, "--type", "FirstWorkflowTask", "--reason", "test", *options
     )
+
+
+async def lengthen(temporal, workflow_id):
+    """Takes a history past the 4 MiB at which Temporal suggests a new run, and returns the run that it was done to."""
+    run_id = (await temporal.get_workflow_handle(workflow_id).describe()).run_id
+    run = temporal.get_workflow_handle(workflow_id, run_id=run_id)
+    for _ in range(9):
+        await run.signal("ballast", "x" * 500_000)
+    return run
+
+
+async def outlast_an_outage(stack, chat, temporal, call):
+    """Keeps PostgreSQL away until Temporal's server is what retries sending this call, and then answers it."""
+    workflow = temporal.get_workflow_handle(f"command-{call['request_id']}")
+
+    async def is_retried_by_the_server():
+        return any(pending.attempt > 1 for pending in (await workflow.describe()).raw_description.pending_activities)
+
+    async def is_taken():
+        return (await answer(chat, call, result="clicked")).status == 200
+
+    stack.kill("postgres")
+    await workflow.signal("wake")
+    await until(is_retried_by_the_server)
+    await asyncio.to_thread(stack.ensure, "postgres")
+    await until(is_taken)

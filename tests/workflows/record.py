@@ -14,11 +14,14 @@ from tests.support.stack import Stack
 from tests.support.turns import (
     CLICK,
     answer,
+    ask_to_pay,
     closed_history,
     decide,
+    lengthen,
     next_result,
     next_stage,
     offer_unanswered,
+    outlast_an_outage,
     reset,
     say,
     until,
@@ -96,8 +99,22 @@ async def scenarios(stack, model, chat, temporal):
         return (await schedule.describe()).info.recent_actions
 
     yield "housekeeping", (await until(runs))[-1].action.workflow_id
-    async for scenario in flight_scenarios(stack, model, chat, temporal):
-        yield scenario
+    for more in (limit_scenarios, flight_scenarios):
+        async for scenario in more(stack, model, chat, temporal):
+            yield scenario
+
+
+async def limit_scenarios(stack, model, chat, temporal):
+    request_id, approval, _ = await ask_to_pay(chat, model)
+    await lengthen(temporal, f"command-{request_id}")
+    await decide(chat, request_id, approval, True)
+    await chat.outcome(request_id)
+    yield "command-continued", f"command-{request_id}"
+
+    model.script(CallTool("click", {}), "Clicked.")
+    request_id = await chat.send("Click", context_id=await offer_unanswered(chat))
+    await outlast_an_outage(stack, chat, temporal, await next_stage(chat, request_id, "tool_call"))
+    yield "command-through-an-outage", f"command-{request_id}"
 
 
 async def flight_scenarios(stack, model, chat, temporal):
