@@ -6,6 +6,12 @@ import { drawIcon } from "./icon.mjs";
 
 const ONNX_RUNTIME = ["ort-wasm-simd-threaded.wasm", "ort-wasm-simd-threaded.mjs"];
 
+// dom-accessibility-api 0.7 chooses its stand-in for Set exactly where there is a real one, and that searches a list.
+const realSet = {
+  name: "real-set",
+  setup: ({ onLoad }) => onLoad({ filter: /polyfills.SetLike\.mjs$/ }, () => ({ contents: "export default Set" })),
+};
+
 for (const target of ["chrome", "web"]) {
   const outdir = `dist/${target}`;
   await cp(`static/${target}`, outdir, { recursive: true });
@@ -16,6 +22,7 @@ for (const target of ["chrome", "web"]) {
     minify: true,
     // Leaflet's stylesheet names pictures for controls that the map does not use.
     loader: { ".png": "empty" },
+    plugins: [realSet],
     target: "chrome124",
     conditions: ["onnxruntime-web-use-extern-wasm"],
     logOverride: { "empty-import-meta": "silent" },

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from activities.model.draft import Action, Draft, PastRequest
+from activities.model.paging import trim_result
 from activities.model.prompt import INSTRUCTIONS, Prompt
 from activities.model.tokens import estimate, trim
 from activities.model.tools import Tool, compact_json
@@ -156,7 +157,11 @@ def _widen(kept: Sequence[Action], actions: Sequence[Action], spare: int) -> Ite
         wider = replace(whole, result=brief.result)
         if _actions_size([wider], lambda text: estimate(text, spare)) > spare // 2:  # noqa: B023
             wider = brief
-        wider = replace(wider, result=trim(whole.result, spare - _actions_size([replace(wider, result="")], estimate)))
+        tokens = spare - _actions_size([replace(wider, result="")], estimate)
+        # Only the newest says where to read on, or the model would go back to the cut in an older one.
+        wider = replace(
+            wider, result=trim_result(whole, tokens) if whole is actions[-1] else trim(whole.result, tokens)
+        )
         spare -= _actions_size([wider], estimate)
         yield wider
 

@@ -12,10 +12,14 @@ _RUSSIAN_LOWER_CASE = re.compile("[а-я]")
 _RUSSIAN_LETTER_TOKENS = 0.7
 
 
+def most_characters(tokens: int) -> int:
+    return tokens * _LONGEST_PIECE
+
+
 def estimate(text: str, up_to: int | None = None) -> int:
     """A count that errs high. Reading stops once it is sure to pass `up_to`."""
     if up_to is not None:
-        text = text[: (max(up_to, 0) + 1) * _LONGEST_PIECE]
+        text = text[: most_characters(max(up_to, 0) + 1)]
     russian_letters = _RUSSIAN_LOWER_CASE.subn("", text)[1]
     # A small vocabulary may spell any other script byte by byte.
     other_bytes = len(text.encode()) - len(text.encode("ascii", "ignore")) - 2 * russian_letters
@@ -28,7 +32,7 @@ def trim(text: str, tokens: int) -> str:
     allowed = room + estimate(TRIM_MARK)
     if estimate(text, allowed) <= allowed:
         return text
-    lengths = range(1, min(len(text), room * _LONGEST_PIECE) + 1)
+    lengths = range(1, min(len(text), most_characters(room)) + 1)
     start = text[: bisect_right(lengths, room, key=lambda length: estimate(text[:length]))]
     # Half a line of a snapshot could pair a ref with the wrong name.
     whole_lines = start.rpartition("\n")[0]

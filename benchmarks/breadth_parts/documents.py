@@ -28,3 +28,31 @@ def article(words: int) -> str:
     """Paragraphs of 100 words with a link in each."""
     text = "".join(f'<p>{prose(97)} <a href="#{n}">See note {n}</a>' for n in range(words // 100))
     return f"{_HEAD.format(title='Article')}<main>{text}<p>The last words</main>"
+
+
+def nest(levels: int) -> str:
+    """Clickable elements, each inside the last. The HTML parser stops at 512 levels, so a script makes them."""
+    return f"""{_HEAD.format(title="Nest")}<script>for (let n = 0, holder = document.body; n < {levels}; n++) {{
+    holder = holder.appendChild(document.createElement("div"));
+    holder.setAttribute("onclick", "");
+    holder.append(`Level ${{n}}`);
+    }}</script><p>The last words"""
+
+
+def passwords(rows: int) -> str:
+    """Each row has a secret of its own, which has to be masked in all the others."""
+    lines = "".join(f'<p>Account {n} <input type="password" value="key-{n * 7919}">' for n in range(rows))
+    return f"{_HEAD.format(title='Passwords')}{lines}<p>The last words"
+
+
+def one_label(buttons: int) -> str:
+    """Buttons that all take their name from one paragraph of as many words."""
+    label = "".join(f"<b>word {n}</b> " for n in range(buttons))
+    named = '<button aria-labelledby="label"></button>' * buttons
+    return f'{_HEAD.format(title="Label")}<p id="label">{label}</p>{named}<p>The last words'
+
+
+def frames(count: int) -> str:
+    """Small frames, all in view."""
+    frame = '<iframe srcdoc="Inside" width="20" height="10"></iframe>'
+    return f"{_HEAD.format(title='Frames')}<p>{frame * count}<p>The last words"

@@ -24,6 +24,14 @@ PERFORM = """async (operation) => {
     }
 }"""
 
+# Each has a usual size, and a largest one: Chrome itself gives up on very deep nests and very many frames.
+ODD_SHAPES = {
+    "nested controls": (documents.nest, 100, 1000),
+    "password fields": (documents.passwords, 500, 50_000),
+    "controls with one label": (documents.one_label, 200, 20_000),
+    "frames": (documents.frames, 20, 500),
+}
+
 
 @dataclass
 class Tab:
@@ -62,6 +70,10 @@ async def time_tools(bench: Bench) -> None:
                     await _on_form(tab, site.add(documents.form(fields), "/form"), fields)
                     tab.size = f"{words:,} words"
                     await _on_article(tab, site.add(documents.article(words), "/article"), words)
+                    for shape, (document, usual, most) in ODD_SHAPES.items():
+                        count = min(usual * scale, most)
+                        tab.size = f"{count:,} {shape}"
+                        await _on_odd_shape(tab, site.add(document(count), "/odd"), shape)
 
 
 async def _travel(tab: Tab, address: str) -> None:
@@ -111,4 +123,10 @@ async def _on_article(tab: Tab, address: str, words: int) -> None:
     await tab.use("look", "morning train", ", on an article")
     await tab.use("find", "last words", ", on an article", text="The last words")
     await tab.use("read_page", "morning train", ", text", part="text")
-    await tab.use("read_page", "morning train", ", text near the end", part="text", page=words // 1300)
+    await tab.use("read_page", "morning train", ", text near the end", part="text", start=4 * words)
+
+
+async def _on_odd_shape(tab: Tab, address: str, shape: str) -> None:
+    await tab.perform("navigate", url=address)
+    await tab.use("look", "Count", f", with {shape}")
+    await tab.use("find", "last words", f", with {shape}", text="The last words")

@@ -10,7 +10,8 @@ from playwright.async_api import expect
 
 from tests.support.browser import page_seen
 from tests.support.collector import collecting
-from tests.support.model import ScriptedModel, count_tokens
+from tests.support.conversation import next_start
+from tests.support.model import CallTool, ScriptedModel, count_tokens
 from tests.support.pages import click, fill
 from tests.support.site import COUNTER
 
@@ -30,12 +31,54 @@ SHOP = """<title>Shop</title><style>.row:hover { cursor: pointer }
 <script>host.attachShadow({mode: "open"}).innerHTML = "<input placeholder=Search value=cups>"</script>"""
 
 
+def reading_on(**arguments):
+    """A call of read_page that goes on as the latest result says."""
+    return "read_page", lambda body: arguments | {"start": next_start(body)}
+
+
 async def test_a_long_page_that_is_mostly_white_space_is_read_to_its_end(browser, hands, site):
     rows = "".join(f"<tr><td>This is the row{' ' * 2000}with the name Row {number}" for number in range(200))
     await browser.visit(site.add(f"<table>{rows}</table><table><tr><td>Last</table>"))
-    first, second = await hands.run(*[("read_page", {"part": "tables", "page": page}) for page in (1, 2)])
-    assert "ask for page 2" in first
+    first, second = await hands.run(("read_page", {"part": "tables"}), reading_on(part="tables"))
     assert re.findall(r"Row \d+|Last", first + second) == [*(f"Row {number}" for number in range(200)), "Last"]
+
+
+async def test_reading_on_leaves_out_no_row_that_did_not_fit_the_model(browser, model, site):
+    rows = [f"😀 {number} | {number**9:030} | {number**7:030}" for number in range(200)]
+    await browser.visit(site.add(f"<table>{''.join('<tr><td>' + row.replace('|', '<td>') for row in rows)}</table>"))
+
+    def read_all(body):
+        start = next_start(body) if body["messages"][-1]["role"] == "tool" else 0
+        return "Done." if start is None else CallTool("read_page", {"start": start})
+
+    model.respond(read_all)
+    await browser.ask("Read it all")
+    results = [json.loads(body["messages"][-1]["content"])["result"] for body in model.requests[1:]]
+    assert len(results[0]) < 4000, "the server should have cut it"
+    assert re.findall("😀.*", "\n".join(results)) == rows
+
+
+async def test_controls_in_a_tall_nest_are_named_and_found(browser, hands, site):
+    nest = "".join(f"<div onclick=''>{'<b>Le</b>vel' if number % 50 == 0 else ''}" for number in range(101))
+    await browser.visit(site.add(f"{nest}<i hidden>Secret</i> end"))
+    found = (await hands.use("find", text="level level")).splitlines()[1:]
+    assert found[:2] == ['[e1] clickable "Level Level Level end"', '[e2] clickable "Level Level end"']
+
+
+async def test_secrets_are_masked_where_they_overlap_and_where_a_name_is_cut(browser, hands, site):
+    long = "".join(f"k{number}" for number in range(300))
+    fields = "".join(f"<input type=password hidden value={value}>" for value in ("abcd", "cdefg", "abcdx", long))
+    await browser.visit(site.add(f"{fields}<p>1abcdefg2 abcdxabcd abc</p><button>Copy {long} now</button>"))
+    assert (await hands.snapshot()).splitlines()[1:3] == ["1•••2 •••••• abc", '[e1] button "Copy ••• now"']
+
+
+async def test_controls_that_share_a_label_keep_their_own_names(browser, hands, site):
+    shared = "<button aria-labelledby=a></button>"
+    hidden = "<label>Gift<input type=checkbox aria-labelledby=a hidden></label>"
+    await browser.visit(
+        site.add(f"<p id=a>Tea</p>{hidden}{shared}<button aria-labelledby='a b' id=b>cup</button>{shared}")
+    )
+    assert re.findall('"(.+)"', await hands.snapshot()) == ["Gift", "Tea", "Tea cup", "Tea"]
 
 
 async def test_a_snapshot_has_what_is_in_view_first_and_nothing_hidden_or_covered(browser, hands, site):
@@ -79,11 +122,10 @@ async def test_the_rest_of_a_page_is_searched_and_read_in_parts(browser, hands, 
         <table><tr><th>Tea<th>Price<tr><td><a href="/tea">Oolong</a><td>7</table></main>""")
     )
     await page.evaluate("getSelection().selectAllChildren(document.querySelector('h1'))")
-    parts = [{"part": "text"}, {"part": "text", "page": 2}, {"part": "tables"}, {"part": "selection"}]
-    *read, found = await hands.run(*(("read_page", part) for part in parts), ("find", {"text": "oolong"}))
+    text, *others = (("read_page", {"part": part}) for part in ("text", "tables", "selection"))
+    *read, found = await hands.run(text, reading_on(part="text"), *others, ("find", {"text": "oolong"}))
     first, second, tables, selection = (text.splitlines()[2:] for text in read)
-    assert first[:2] == ["(There is more: ask for page 2.)", "Tale"]
-    assert first[2:] + second[:-2] == [f"Line {number} of the long story." for number in range(250)]
+    assert first[:-1] + second[:-2] == ["Tale", *(f"Line {number} of the long story." for number in range(250))]
     assert tables == ["(table 1)", "Tea | Price", "Oolong | 7"]
     assert selection == ["Tale"]
     assert found.splitlines()[1:] == ['[e1] link "Oolong"']

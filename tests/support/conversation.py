@@ -1,5 +1,6 @@
 """Conversations for testing the model client, and a way to ask one."""
 
+import re
 from contextlib import asynccontextmanager
 from datetime import datetime
 from uuid import uuid4
@@ -34,6 +35,12 @@ def called(name="click", arguments=None, *, outcome=None, sent=False):
 def conversation(text="Hello", *steps, earlier=(), tools=(CLICK, READ_PAGE), **page):
     current = exchange(text, *steps, state="running", asked_at=datetime.now().astimezone(), **page)
     return Conversation(earlier=list(earlier), current=current, tools=list(tools))
+
+
+def next_start(body):
+    """Where the latest result of read_page tells the model to go on, if it does."""
+    note = re.search(r"repeat this call with start (\d+)", body["messages"][-1]["content"])
+    return note and int(note[1])
 
 
 class Asker:

@@ -1,9 +1,10 @@
 // The browser as the tools see it. Runs in the service worker.
-import { type Operation, outcomeOf, PAGE_LENGTH, type Reading, ToolError } from "../page/operations";
+import { type Operation, outcomeOf, ToolError } from "../page/operations";
 import { sleep } from "../protocol/waiting";
 import type { Browser, Permit } from "../tools/tabs";
 import { act, showNumbers } from "./acting";
 import { frameOf } from "./journey";
+import { pageOf } from "./paging";
 import { frontTab } from "./sites";
 import { allowedSites } from "./storage";
 import { closeTab, goBack, listTabs, navigate, openTab, switchTab } from "./travel";
@@ -11,24 +12,6 @@ import { Visit } from "./visit";
 
 const WAIT_MS = { longest: 10_000, poll: 150 };
 const NO_PERMIT: Permit = { sites: [], tabs: [], read: [], said: [] };
-
-/** Pages end between lines where they can, since half a line could pair a ref with the wrong name. */
-function paginate(lines: string[]): string[] {
-  const pages = [""];
-  for (const piece of lines.flatMap((line) => line.match(/.{1,1000}(?= |$)|.{1,1000}/gs) ?? [])) {
-    if ((pages.at(-1) as string).length >= PAGE_LENGTH - 1000) pages.push("");
-    pages[pages.length - 1] += `\n${piece}`;
-  }
-  return pages;
-}
-
-async function readPage(visit: Visit, reading: Reading & { name: "read_page" }): Promise<string> {
-  const { address, title, lines } = await visit.view(reading);
-  const [number, pages] = [reading.page ?? 1, paginate(lines)];
-  // The note comes first, where trimming cannot take it.
-  const more = pages.length > number ? `\n(There is more: ask for page ${number + 1}.)` : "";
-  return `${address}\n${title}${more}${pages[number - 1] || "\n(nothing)"}`;
-}
 
 async function waitFor(visit: Visit, text: string, gone = false): Promise<string> {
   for (const began = Date.now(); Date.now() - began < WAIT_MS.longest; await sleep(WAIT_MS.poll)) {
@@ -47,8 +30,10 @@ async function carryOut(visit: Visit, operation: Operation): Promise<unknown> {
       return visit.glance();
     case "look":
       return visit.look();
-    case "read_page":
-      return readPage(visit, operation);
+    case "read_page": {
+      const { address, title, lines } = await visit.view(operation);
+      return `${address}\n${title}\n${pageOf(lines, operation.start ?? 0)}`;
+    }
     case "find": {
       const { address, lines } = await visit.view(operation);
       return `${address}\n${lines.join("\n") || "(nothing)"}`;

@@ -9,18 +9,23 @@ import { allRoots, closest, findAll } from "./tree";
 
 const SURROUNDINGS = "form, tr, li, article, dialog, [role=row], [role=listitem], [role$=dialog]";
 /** A countdown beside a button would void every approval. */
-const CLOCKS = /\d+:\d\d(:\d\d)?|\d+ ?(s|secs?|seconds?|mins?|minutes?|с|сек\p{L}*|мин\p{L}*)(?!\p{L})/giu;
+const CLOCKS = /(?<!\d)\d+(:\d\d(:\d\d)?| ?(s|secs?|seconds?|mins?|minutes?|с|сек\p{L}*|мин\p{L}*)(?!\p{L}))/giu;
 
 const valuesOf = (fields: Element[]) =>
   fields.map((field) => [field.getAttribute("name"), contentOf(field), isChecked(field)]);
 
-/** All that an approval rests on: where the element leads, the values of its form, and the text around it. */
-function circumstancesOf(element: HTMLElement): unknown[] {
-  const { form } = element as HTMLInputElement;
-  const around = closest(element, SURROUNDINGS) ?? element.parentElement ?? element;
-  const fields = form ? fieldsOf(form) : [...around.querySelectorAll("input, select, textarea")];
-  const text = squeeze((around as HTMLElement).innerText ?? "").replace(CLOCKS, "");
-  return [element.getAttribute("href"), valuesOf(fields), text];
+/** All that an approval rests on: where the elements lead, the values of their forms, and the text around them. */
+function circumstancesOf(elements: HTMLElement[]): unknown[] {
+  const around = (element: Element) => closest(element, SURROUNDINGS) ?? element.parentElement ?? element;
+  const holders = new Set(elements.map((element) => (element as HTMLInputElement).form ?? around(element)));
+  const fieldsIn = (holder: Element) =>
+    holder instanceof HTMLFormElement ? fieldsOf(holder) : [...holder.querySelectorAll("input, select, textarea")];
+  const textOf = (holder: Element) => squeeze((holder as HTMLElement).innerText ?? "").replace(CLOCKS, "");
+  return [
+    elements.map((element) => element.getAttribute("href")),
+    [...holders].map((holder) => valuesOf(fieldsIn(holder))),
+    [...new Set(elements.map(around))].map(textOf),
+  ];
 }
 
 /** A page's script may build its address from any field, so what it tried once holds only while none has changed. */
@@ -45,21 +50,23 @@ export class Consent {
   #asked = new Map<string, string>();
   #learnt = new WeakMap<Element, { use: string; risks: Risk[] }>();
 
-  /** Notes what the page tried to do when this element was used, so that the next use asks for it. */
-  learn(action: Action, element: Element, risks: Risk[]): void {
-    this.#learnt.set(element, { use: useOf(action), risks });
+  /** Notes what the page tried to do during these steps, so that the next use of their elements asks for it. */
+  learn(action: Action, steps: Step[], risks: Risk[]): void {
+    const use = useOf(action);
+    for (const { element } of steps) this.#learnt.set(element, { use, risks });
   }
 
   /** Returns the risks that the user has accepted, which may be none, or else asks. */
   require(action: Action, steps: Step[], mask: Mask, approved = ""): Risk[] {
+    const use = steps.some(({ element }) => this.#learnt.has(element)) && useOf(action);
     const risks = steps.flatMap(({ element, risks }) => {
       const learnt = this.#learnt.get(element);
-      return learnt && learnt.use === useOf(action) ? [...risks, ...learnt.risks] : risks;
+      return learnt?.use === use ? [...risks, ...learnt.risks] : risks;
     });
     const [first] = steps;
     if (!first || risks.length === 0) return [];
     const lines = [headingOf(action, first.element), questions.on(origin), ...risks.flatMap((risk) => risk.lines)];
-    const state = JSON.stringify([action, location.href, lines, steps.map(({ element }) => circumstancesOf(element))]);
+    const state = JSON.stringify([action, location.href, lines, circumstancesOf(steps.map(({ element }) => element))]);
     const then = this.#asked.get(approved);
     this.#asked.delete(approved);
     if (then === state) return risks;

@@ -1,8 +1,9 @@
 // What a control is to the user: its role, its name and its state.
 import { getRole } from "dom-accessibility-api";
+import { finderOf, isTall, wordsOf } from "./contents";
 import { accessibleNameOf, labelsOf } from "./labels";
-import { isSecret, MASK, type Mask } from "./secrets";
-import { isShown, wordsOf } from "./tree";
+import { isSecret, longestSecret, MASK, type Mask } from "./secrets";
+import { isShown } from "./tree";
 
 const NATIVE = "a[href], button, input:not([type=hidden]), select, textarea, summary, audio[controls], video[controls]";
 const ROLES = "button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox"
@@ -11,15 +12,31 @@ const ROLES = "button checkbox combobox link listbox menuitem menuitemcheckbox m
 export const CONTROLS = [NATIVE, "[contenteditable]:read-write", ...ROLES.map((role) => `[role=${role}]`)].join();
 export const FRAMES = "iframe, frame";
 export const LONGEST = { name: 100, value: 300, options: 25, hint: 40 };
+const NAMED_BY_CONTENT = `:is(${CONTROLS}):not([aria-labelledby], [contenteditable], [role$=box])`;
 const NOT_TEXT = ["checkbox", "radio", "button", "submit", "reset", "image"];
+
+export const controlIn = finderOf(CONTROLS);
+const pictureIn = finderOf("img, svg, i, [title]");
 
 export const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 
 /** Only a control's own line may hold a ref, or a page could pass its text off as a control. */
 export const plain = (text: string, mask: Mask) => squeeze(mask(text)).replace(/\[(e\d+)\]/g, "($1)");
 
+/** All that `tidy` makes of the text, or a start of that which is longer than `length`. */
+export function startOf(text: string, length: number, tidy = squeeze): string {
+  for (let end = 2 * length; ; end *= 4) {
+    const start = tidy(text.slice(0, end));
+    if (end >= text.length || start.length > length) return start;
+  }
+}
+
+/** The first characters of `plain`'s result. The text is read past them, since half a secret is not recognised. */
+export const plainStart = (text: string, mask: Mask, length: number) =>
+  startOf(text, length + longestSecret, (start) => plain(start, mask)).slice(0, length);
+
 export function quote(text: string, mask: Mask, longest = LONGEST.name): string {
-  const shown = plain(text, mask);
+  const shown = plainStart(text, mask, longest + 1);
   return JSON.stringify(shown.length > longest ? `${shown.slice(0, longest)}…` : shown);
 }
 
@@ -51,7 +68,7 @@ export function isScrollable(element: Element, { overflowX, overflowY } = getCom
 /** A role given through `ElementInternals` cannot be read, but a custom element's tag, like `x-tab`, tells it too. */
 export function customRoleOf(element: Element): string | undefined {
   if (!element.localName.includes("-") || !element.matches("[tabindex]:not([role])")) return undefined;
-  if (element.querySelector(CONTROLS) ?? element.shadowRoot?.querySelector(CONTROLS)) return undefined;
+  if (controlIn(element) ?? element.shadowRoot?.querySelector(CONTROLS)) return undefined;
   const lastWord = element.localName
     .replace(/(menu|tree)-item$/, "$1item")
     .split("-")
@@ -72,13 +89,13 @@ function roleOf(element: Element): string {
 
 /** What the page's author called a thing that has no words, such as an icon. */
 function hintOf(element: Element): string {
-  const picture = element.querySelector("img, svg, i, [title]") ?? element.firstElementChild ?? element;
+  const picture = pictureIn(element) ?? element.firstElementChild ?? element;
   const file = picture.getAttribute("src") ?? picture.querySelector("use")?.getAttribute("href");
   const hints = [
     picture.getAttribute("alt"),
     picture.getAttribute("title"),
     picture.getAttribute("data-icon"),
-    file?.match(/^(?!data:).*?([\w-]+)(\.\w+)?(\?.*)?$/)?.[1],
+    file?.match(/^(?!data:).*?(?<![\w-])([\w-]+)(\.\w+)?(\?.*)?$/)?.[1],
     element.id,
     picture.getAttribute("class"),
     element.getAttribute("class"),
@@ -87,8 +104,9 @@ function hintOf(element: Element): string {
 }
 
 /** The few words that stand alone with an icon, as in a toolbar. */
-function captionOf({ parentElement, nextElementSibling: next }: Element): string {
-  const words = next && parentElement?.childElementCount === 2 && isShown(next) ? wordsOf(next).trim() : "";
+function captionOf({ parentElement, previousElementSibling, nextElementSibling: next }: Element): string {
+  const isPair = next && next === parentElement?.lastElementChild && !previousElementSibling;
+  const words = isPair && isShown(next) ? wordsOf(next).trim() : "";
   return words.length <= LONGEST.hint ? words : "";
 }
 
@@ -106,7 +124,8 @@ export function nameOf(element: Element, role = roleOf(element)): string {
   if (element.childElementCount === 0 && element.matches(":is(a, button):not([aria-label], [aria-labelledby], [id])")) {
     if (element.textContent.trim()) return element.textContent;
   }
-  if (role === "clickable" || customRoleOf(element)) {
+  // The full computation would also go over a tall nest of controls again for each of them.
+  if (role === "clickable" || customRoleOf(element) || (isTall(element) && element.matches(NAMED_BY_CONTENT))) {
     const name = element.ariaLabel || wordsOf(element).trim() || accessibleNameOf(element);
     return name || `${hintOf(element)} ${captionOf(element)}`;
   }

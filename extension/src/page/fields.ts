@@ -66,7 +66,8 @@ export function planSelect(element: HTMLElement, labels: string[]): Step {
   const wanted = labels.map((label) => findOption(element, label));
   const choose = () => {
     // Each assignment goes over the whole list.
-    for (const option of [...element.selectedOptions, ...wanted]) option.selected = wanted.includes(option);
+    element.selectedIndex = -1;
+    for (const option of wanted) option.selected = true;
     announceChange(element);
   };
   const isRight = () => [...element.options].every((option) => option.selected === wanted.includes(option));

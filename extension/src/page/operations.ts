@@ -4,7 +4,7 @@ export type Part = "text" | "tables" | "selection";
 export type Direction = "down" | "up" | "top" | "bottom" | "left" | "right";
 
 export type Reading =
-  { name: "glance" } | { name: "read_page"; part?: Part; page?: number } | { name: "find"; text: string };
+  { name: "glance" } | { name: "read_page"; part?: Part; start?: number } | { name: "find"; text: string };
 
 export type Action =
   | { name: "click" | "hover"; ref: string }
@@ -30,8 +30,8 @@ export type Operation =
   | { name: "navigate" | "open_tab"; url: string }
   | { name: "switch_tab" | "close_tab"; tab: number };
 
-/** Characters in one page of `read_page`. */
-export const PAGE_LENGTH = 6000;
+/** Characters in one result of `read_page`. */
+export const PAGE_LENGTH = 5000;
 export const OUT_OF_VIEW = "Out of view:";
 
 /** An `<iframe>`, with what is needed to tell which of the tab's frames it holds. */

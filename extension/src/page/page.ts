@@ -118,7 +118,7 @@ export class Page {
       watch.close();
     }
     if (watch.held.length > 0) {
-      for (const { element } of steps) this.#consent.learn(action, element, watch.held);
+      this.#consent.learn(action, steps, watch.held);
       errors.push(HELD);
     }
 
@@ -131,8 +131,8 @@ export class Page {
     });
     const effect = { actual, errors, changed: [], leaving: watch.leaving, opens: watch.opens };
     if (watch.leaving || action.name === "scroll") return { ...effect, redrawn: true };
-    const own = controls.map((control) => `[${this.#refs.refOf(control)}]`);
-    const others = (lines: string[]) => lines.filter((line) => !own.some((ref) => line.startsWith(ref)));
+    const own = new Set(controls.map((control) => `[${this.#refs.refOf(control)}]`));
+    const others = (lines: string[]) => lines.filter((line) => !own.has(line.slice(0, line.indexOf(" "))));
     const changed = changes(others(before), others(after.linesInView()));
     const redrawn = changed.length > MOST_CHANGES || changed.some((line) => /^\+ \[e\d+\] frame /.test(line));
     return redrawn ? { ...effect, redrawn } : { ...effect, changed };

@@ -1,9 +1,11 @@
+import { textOf, wordsOf } from "./contents";
 import { CONTROLS, isChecked, isOnePicture, isToggle } from "./controls";
 import { reaches, surfacesOf } from "./covering";
 import { styleAsHovered } from "./hover-styles";
+import { whileReading } from "./memory";
 import { risksOfClick } from "./risks";
 import { BUBBLING, checkUsable, moveFocus, refusalsDuring, type Step, unusable } from "./step";
-import { areaOf, closest, elementAt, intersection, isWithin, lineageOf, pointsIn, viewport, wordsOf } from "./tree";
+import { areaOf, closest, elementAt, intersection, isWithin, lineageOf, pointsIn, viewport } from "./tree";
 
 const FOCUSABLE = `${CONTROLS}, [tabindex]`;
 
@@ -40,9 +42,9 @@ function isPlainPartOf(hit: Element, element: Element): boolean {
   const path = lineageOf(hit);
   const between = path.slice(0, Math.max(path.indexOf(element), 0));
   const actsByItself = (part: Element) =>
-    part.matches(`${CONTROLS}, label, li, [onclick]`) && part.textContent.trim() !== element.textContent.trim();
+    part.matches(`${CONTROLS}, label, li, [onclick]`) && textOf(part).trim() !== textOf(element).trim();
   const isIconInRow = !hit.textContent.trim() && wordsOf(element).trim() !== "";
-  return isWithin(hit, element) && !isIconInRow && !between.some(actsByItself);
+  return isWithin(hit, element) && !isIconInRow && !whileReading(() => between.some(actsByItself));
 }
 
 function send(target: Element, kind: string, init: PointerEventInit): boolean {

@@ -6,6 +6,7 @@ const SECRET_NAME = /passw(or)?d|\bpwd\b|^pass$|cv[cv]|card.?(num|no)|cc.?num|se
 const CARD_NUMBER = /(?<!\d)(?:\d{13,19}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5})(?!\d)/g;
 const HOLDS_TEXT = "select, input:not([type=checkbox], [type=radio], [type=button], [type=submit])";
 const SHORTEST_SECRET = 3;
+const LONGEST_CARD = 19;
 
 /** A field stays secret after the page's "show password" has made it plain text. */
 const knownSecret = new WeakSet<Element>();
@@ -37,6 +38,40 @@ export function maskParameters(address: string): string {
 
 export type Mask = (text: string) => string;
 
+/** Of all that this document's masks have hidden. Where a text was cut, so much before the cut may be left unmasked. */
+export let longestSecret = LONGEST_CARD;
+
+/** A tree of the values' characters, so that a text is read once however many values there are. */
+interface Branch extends Map<number, Branch> {
+  isEnd?: boolean;
+}
+
+function hiding(values: string[]): Mask {
+  const tree: Branch = new Map();
+  for (const value of new Set(values)) {
+    let branch = tree;
+    for (let at = 0; at < value.length; at++) {
+      const code = value.charCodeAt(at);
+      if (!branch.has(code)) branch.set(code, new Map());
+      branch = branch.get(code) as Branch;
+    }
+    branch.isEnd = true;
+    longestSecret = Math.max(longestSecret, value.length);
+  }
+  return (text) => {
+    let [masked, done] = ["", 0];
+    for (let start = 0; tree.size > 0 && start < text.length; start++) {
+      for (let end = start + 1, branch = tree.get(text.charCodeAt(start)); branch; ) {
+        // Secrets that overlap go under one mask.
+        if (branch.isEnd && start >= done) masked += text.slice(done, start) + MASK;
+        if (branch.isEnd) done = Math.max(done, end);
+        branch = branch.get(text.charCodeAt(end++));
+      }
+    }
+    return masked + text.slice(done);
+  };
+}
+
 /** Hides card numbers, and the secret fields' present values wherever the page repeats them. */
 export function createMask(roots: Root[]): Mask {
   for (const label of findAll("label", roots) as HTMLLabelElement[]) {
@@ -50,7 +85,7 @@ export function createMask(roots: Root[]): Mask {
       value,
       encodeURIComponent(value.toWellFormed()),
       `${new URLSearchParams({ "": value })}`.slice(1),
-    ])
-    .sort((a, b) => b.length - a.length);
-  return (text) => maskCards(values.reduce((masked, value) => masked.replaceAll(value, MASK), text));
+    ]);
+  const hide = hiding(values);
+  return (text) => maskCards(hide(text));
 }

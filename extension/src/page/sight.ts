@@ -1,7 +1,9 @@
 // One look at the page, put into lines.
-import { CONTROLS, FRAMES, plain, quote } from "./controls";
+import { finderOf, isTall } from "./contents";
+import { CONTROLS, FRAMES, plain, plainStart, quote } from "./controls";
 import { labelsOf } from "./labels";
 import { numberOf } from "./marks";
+import { remembered, whileReading } from "./memory";
 import { type FrameElement, OUT_OF_VIEW, PAGE_LENGTH, type Part, type Reading, type View } from "./operations";
 import type { Refs } from "./refs";
 import { createMask, isSecret, type Mask, maskParameters } from "./secrets";
@@ -14,10 +16,11 @@ import {
   focused,
   isShown,
   isWithin,
-  lineageOf,
   overlap,
+  parentOf,
   pointsIn,
   viewport,
+  withAncestors,
 } from "./tree";
 
 const MOST = {
@@ -31,14 +34,18 @@ const MOST = {
 };
 const TABLES = "table, [role=table], [role=grid], [role=treegrid]";
 
-const isFoldedAway = (element: Element) =>
-  lineageOf(element).some(
-    (holder) =>
-      holder.matches("[aria-hidden=true], [inert]") ||
-      (holder.clientHeight === 0 &&
-        !/^(visible|)$/.test(getComputedStyle(holder).overflow) &&
-        holder !== document.body),
-  );
+const slotIn = finderOf("slot");
+
+const isFoldedAway = remembered((element: Element | null): boolean => {
+  if (!element) return false;
+  if (element.matches("[aria-hidden=true], [inert]")) return true;
+  const isShut = element.clientHeight === 0 && !/^(visible|)$/.test(getComputedStyle(element).overflow);
+  return (isShut && element !== document.body) || isFoldedAway(parentOf(element));
+});
+
+const framesIn = remembered(
+  (holder: Window) => new Map(Array.from({ length: holder.length }, (_, index) => [holder[index], index])),
+);
 
 export class Sight {
   readonly roots = allRoots();
@@ -58,25 +65,28 @@ export class Sight {
   }
 
   read(reading: Reading): View {
-    const lines =
+    const lines = whileReading(() =>
       reading.name === "glance"
         ? this.#snapshot()
         : reading.name === "find"
           ? this.#find(reading.text)
-          : this.#readUpTo(reading.part, (reading.page ?? 1) * PAGE_LENGTH);
+          : this.#readUpTo(reading.part, (reading.start ?? 0) + PAGE_LENGTH),
+    );
     const address = this.mask(maskParameters(location.href)).slice(0, MOST.address);
     return { address, title: `Title: ${quote(document.title, this.mask)}`, lines, frames: this.#frames };
   }
 
   linesInView(): string[] {
-    return this.#surveyView()
-      .survey.entries()
-      .map((entry) => this.#line(entry));
+    return whileReading(() =>
+      this.#surveyView()
+        .survey.entries()
+        .map((entry) => this.#line(entry)),
+    );
   }
 
   frameOf(element: Element): FrameElement {
     const { contentWindow, src } = element as HTMLIFrameElement;
-    const index = Array.from({ length: window.length }, (_, index) => window[index]).indexOf(contentWindow as Window);
+    const index = framesIn(window).get(contentWindow as Window) ?? -1;
     return { ref: this.refs.refOf(element) as string, index, src };
   }
 
@@ -96,7 +106,7 @@ export class Sight {
       ...pointsIn(screen).map(([x, y]) => elementAt(x, y)),
       elementAt(screen.right / 2, screen.bottom - 24),
     ];
-    return { survey: new Survey([this.#top], "view", undefined, new Set(onScreen.flatMap(lineageOf))), controls };
+    return { survey: new Survey([this.#top], "view", undefined, withAncestors(onScreen)), controls };
   }
 
   /** What is on screen comes first, since a snapshot that is too long for the model loses its end. */
@@ -177,7 +187,7 @@ export class Sight {
     const lines = [];
     let room = wanted + PAGE_LENGTH;
     for (const entry of entries) {
-      const line = this.#line(entry).slice(0, room);
+      const line = typeof entry === "string" ? plainStart(entry, this.mask, room) : this.#line(entry).slice(0, room);
       if (line) lines.push(line);
       room -= line.length;
       if (room <= 0) return lines;
@@ -192,7 +202,9 @@ export class Sight {
     // Naming every control of a long page would be slow, so only those that could match are named.
     const couldMatch = (control: Element) =>
       control.shadowRoot !== null ||
-      control.matches("[aria-labelledby], :has(slot)") ||
+      control.hasAttribute("aria-labelledby") ||
+      isTall(control) ||
+      slotIn(control) ||
       [control.outerHTML, control.textContent, (control as HTMLElement).innerText, (control as HTMLInputElement).value]
         .concat(labelsOf(control).map((label) => label.textContent))
         .some((words) =>

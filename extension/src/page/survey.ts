@@ -1,6 +1,8 @@
 // One walk over the page, which gives its text and controls in order.
+import { textOf } from "./contents";
 import {
   CONTROLS,
+  controlIn,
   customRoleOf,
   FRAMES,
   isEditor,
@@ -9,10 +11,11 @@ import {
   isScrollable,
   LONGEST,
   squeeze,
+  startOf,
 } from "./controls";
-import { isControlCovered, isPainted, isTextCovered, skinOf } from "./covering";
+import { Layers, skinOf } from "./covering";
 import { pointerOnHover } from "./hover-styles";
-import { areaOf, type Box, childrenOf, intersection, isShown, isWithin, overlap, viewport } from "./tree";
+import { areaOf, type Box, childrenOf, intersection, isShown, overlap, viewport } from "./tree";
 
 const UNREAD = "script, style, noscript, template, title, desc, [aria-hidden=true], [inert]";
 const AROUND_THE_TEXT = "nav, aside, footer, [role=navigation], [role=complementary], [role=contentinfo]";
@@ -49,7 +52,7 @@ interface Setting {
 }
 
 function isIcon(element: Element, { content, backgroundImage, maskImage }: CSSStyleDeclaration): boolean {
-  if (element.textContent.trim() || (element.childElementCount > 0 && !element.matches("svg"))) return false;
+  if ((element.firstElementChild && !element.matches("svg")) || element.textContent.trim()) return false;
   const { width, height } = element.getBoundingClientRect();
   if (Math.min(width, height) < ICON_PIXELS.least || Math.max(width, height) > ICON_PIXELS.most) return false;
   const drawn = content !== "normal" || backgroundImage !== "none" || maskImage !== "none";
@@ -60,7 +63,7 @@ function isIcon(element: Element, { content, backgroundImage, maskImage }: CSSSt
 function namesItsText(control: Element): boolean {
   if (control.matches("[role=combobox], [role=textbox]")) return true;
   if (control.matches("[role=listbox]")) return false;
-  const text = squeeze(control.textContent);
+  const text = startOf(textOf(control), Math.max(LONGEST.name, control.ariaLabel?.length ?? 0));
   return control.ariaLabel?.toLowerCase().includes(text.toLowerCase()) ?? text.length <= LONGEST.name;
 }
 
@@ -72,7 +75,7 @@ export class Survey {
   /** The controls on screen, covered or not. */
   readonly met = new Set<Element>();
   #pieces: Piece[] = [];
-  #layers: { element: Element; box: Box; mayHideText: boolean }[] = [];
+  #layers = new Layers();
   #length = 0;
   #screen = viewport();
   #range = document.createRange();
@@ -102,7 +105,8 @@ export class Survey {
     const entries: Entry[] = [];
     let line = "";
     for (const piece of this.#pieces) {
-      if (this.#isCovered(piece)) continue;
+      if (piece.element && piece.box && this.#layers.cover(piece.element, piece.box, piece.text !== undefined))
+        continue;
       if (piece.text !== undefined) {
         line += piece.text;
         continue;
@@ -112,17 +116,6 @@ export class Survey {
       line = "";
     }
     return entries;
-  }
-
-  /** A hit test is slow, so it is made only under a positioned element. */
-  #isCovered({ text, element, box }: Piece): boolean {
-    if (!element || !box) return false;
-    const isUnder = this.#layers.some(
-      (layer) =>
-        (text === undefined || layer.mayHideText) && overlap(layer.box, box) && !isWithin(element, layer.element),
-    );
-    if (!isUnder) return false;
-    return text === undefined ? isControlCovered(element, box) : isTextCovered(element, box);
   }
 
   /** `box` is given when only what is on screen is wanted. */
@@ -187,10 +180,7 @@ export class Survey {
     const escapes = position === "fixed" || (position === "absolute" && element.matches(":popover-open, :modal"));
     const clip = escapes ? this.#screen : position === "absolute" ? outer.anchorClip : outer.clip;
     const floats = position === "fixed" || position === "absolute" || position === "sticky" || zIndex !== "auto";
-    if (floats && pointerEvents !== "none") {
-      const mayHideText = element.childElementCount > 0 || element.shadowRoot !== null || isPainted(element);
-      this.#layers.push({ element, box, mayHideText });
-    }
+    if (floats && pointerEvents !== "none") this.#layers.add(element, box);
     return { ...outer, clip };
   }
 
@@ -210,7 +200,7 @@ export class Survey {
       const standsIn = isNativeToggle(control) && (!isShown(control) || areaOf(control.getBoundingClientRect()) <= 4);
       if (standsIn) list(control);
       own.inside = "control";
-      own.mute ||= (standsIn || isShown(control)) && !control.ariaLabel && element.textContent.length <= LONGEST.name;
+      own.mute ||= (standsIn || isShown(control)) && !control.ariaLabel && textOf(element).length <= LONGEST.name;
     } else if (element.matches(FRAMES)) {
       if (Math.min(element.clientWidth, element.clientHeight) > ICON_PIXELS.least) list(element);
     } else if (clips && isScrollable(element, style)) {
@@ -235,10 +225,10 @@ export class Survey {
     if (!pointer && !element.matches("[tabindex]:not([tabindex^='-'], [role=tabpanel], [role=region], pre)"))
       return false;
     // A wrapper adds nothing to the control inside it, unless it has words of its own.
-    const inner = (element.shadowRoot ?? element).querySelector(CONTROLS);
+    const inner = element.shadowRoot ? element.shadowRoot.querySelector(CONTROLS) : controlIn(element);
     if (!inner) return true;
-    const words = squeeze(element.textContent);
-    return pointer && !element.shadowRoot && !squeeze((skinOf(inner) ?? inner).textContent).includes(words);
+    if (!pointer || element.shadowRoot) return false;
+    return !squeeze(textOf(skinOf(inner) ?? inner)).includes(squeeze(textOf(element)));
   }
 
   #list(control: Element, box?: Box): void {

@@ -11,20 +11,7 @@ export function childrenOf(element: Element): Iterable<Node> {
   return children;
 }
 
-/** The text on show, less that of a list below it. `innerText` knows nothing of shadow roots and slots. */
-export function wordsOf(element: Element): string {
-  if (!element.shadowRoot && !element.matches("slot, :has(slot, li)")) {
-    return (element as HTMLElement).innerText ?? element.textContent;
-  }
-  const wordsIn = (child: Node) => {
-    if (child instanceof Text) return child.data;
-    if (!(child instanceof Element) || child.matches("ul, ol")) return "";
-    return isShown(child) || getComputedStyle(child).display === "contents" ? ` ${wordsOf(child)} ` : "";
-  };
-  return Array.from(childrenOf(element), wordsIn).join("");
-}
-
-function parentOf({ assignedSlot, parentElement, parentNode }: Element): Element | null {
+export function parentOf({ assignedSlot, parentElement, parentNode }: Element): Element | null {
   return assignedSlot ?? parentElement ?? (parentNode instanceof ShadowRoot ? parentNode.host : null);
 }
 
@@ -35,7 +22,18 @@ export function lineageOf(element: Element | null): Element[] {
   return lineage;
 }
 
-export const isWithin = (element: Element | null, ancestor: Element) => lineageOf(element).includes(ancestor);
+export function isWithin(element: Element | null, ancestor: Element): boolean {
+  for (let step = element; step; step = parentOf(step)) if (step === ancestor) return true;
+  return false;
+}
+
+/** The elements and all their ancestors. */
+export function withAncestors(elements: (Element | null)[]): Set<Element> {
+  const all = new Set<Element>();
+  for (const element of elements) for (let step = element; step && !all.has(step); step = parentOf(step)) all.add(step);
+  return all;
+}
+
 export const closest = (element: Element, selector: string) => lineageOf(element).find((it) => it.matches(selector));
 
 /** The document and every open shadow root. Finding them visits each element, so it is done once for each look. */

@@ -20,7 +20,7 @@ export const PAGE_TOOLS = {
   }),
   read_page: reads("Read the whole page. With part: only its main text, its tables or what the user selected.", {
     part: z.enum(["text", "tables", "selection"]).optional(),
-    page: z.number().min(1).overwrite(Math.floor).optional(),
+    start: z.number().min(0).overwrite(Math.floor).optional(),
   }),
   find: reads("Search the page for text or a control.", { text: z.string().min(1) }),
   scroll: acts("Scroll the page. With ref: the area around that element.", {
