@@ -4,14 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
-from pathlib import Path
 from ssl import SSLContext
 from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
 from pydantic_core import from_json, to_json
-
-from contracts.errors import SetupError
 
 if TYPE_CHECKING:
     Database: TypeAlias = asyncpg.Pool[asyncpg.Record]
@@ -21,7 +18,6 @@ else:
     Connection = asyncpg.pool.PoolConnectionProxy
 Queries: TypeAlias = Database | Connection
 
-MIGRATIONS = Path(__file__).parent / "migrations"
 
 # What a query raises while the server is down, restarting or overloaded.
 OUTAGES = (
@@ -123,16 +119,3 @@ async def notices(db: Database, channel: str) -> AsyncIterator[None]:
         while True:
             await await_news(connection, woken)
             yield
-
-
-async def migrate(db: Database) -> None:
-    scripts = {int(path.name[:4]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
-    async with transaction(db, Lock.MIGRATIONS) as connection:
-        await connection.execute("CREATE TABLE IF NOT EXISTS migrations (number integer PRIMARY KEY)")
-        applied = await connection.fetchval("SELECT coalesce(max(number), 0) FROM migrations")
-        if applied > max(scripts):
-            raise SetupError("The database was written by a newer Sayso.", action="Upgrade this installation.")
-        for number, path in scripts.items():
-            if number > applied:
-                await connection.execute(path.read_text(encoding="utf-8"))
-                await connection.execute("INSERT INTO migrations VALUES ($1)", number)

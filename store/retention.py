@@ -31,6 +31,9 @@ async def purge_batch(db: Database, days: float) -> int:
             FROM expired WHERE steps.request_id = expired.request_id AND call_id IS NOT NULL
                 AND (outcome IS NOT NULL OR state <> 'waiting')
             RETURNING call_id
+        ), faulty_calls AS (
+            UPDATE steps SET problem = 'No longer kept.' FROM expired
+            WHERE steps.request_id = expired.request_id AND problem IS NOT NULL AND call_id IS NULL
         ), asked AS (
             DELETE FROM approvals USING calls WHERE approvals.call_id = calls.call_id
         )

@@ -16,7 +16,7 @@ from contracts.errors import CredentialsRefused
 from contracts.settings import Settings
 from store import database
 from store.database import Database
-from store.version import check_version
+from store.schema import check_version
 from workers.broker import RETRY_SECONDS, STARTUP_SECONDS, cannot_use, is_refusal, open_nats
 
 T = TypeVar("T")

@@ -27,7 +27,7 @@ from edge.http import create_app
 from edge.rate import RateLimit
 from edge.replays import Replays
 from edge.reports import AudioReports
-from store import database, queue, restored, roles
+from store import queue, restored, roles, schema
 from workers import connections, http, role
 from workers.broker import open_nats
 from workers.process import listen
@@ -83,7 +83,7 @@ async def serve(settings: Settings) -> None:
 
 
 async def _prepare_database(services: Services) -> None:
-    await database.migrate(services.db)
+    await schema.migrate(services.db)
     await restored.end_stale_turns(services.db)
     if services.settings.credentials:
         await roles.grant_workers(services.db)

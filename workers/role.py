@@ -13,10 +13,11 @@ from temporalio.worker import Worker
 
 from activities import heartbeat
 from activities.services import explain
+from contracts.errors import SaysoError
 from contracts.settings import Settings
 from store import workers
 from store.database import Database
-from store.version import check_version
+from store.schema import check_version
 from workers import connections
 from workers.guard import ActivityGuard
 from workers.process import Chore
@@ -52,8 +53,10 @@ async def repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()
+        except SaysoError as error:
+            logger.warning("A chore failed: %s", error.code)
         except Exception as error:
-            explain(error)
+            explain(error)  # logs it
         await asyncio.sleep(seconds)
 
 

@@ -13,7 +13,7 @@ from contracts.conversation import Conversation, Exchange
 from contracts.errors import NotRunning, OutputTooLong, ServerUnavailable, WeatherKeyRefused
 from contracts.settings import Settings
 from store import flight_weather, phrases, workers
-from store.version import check_version
+from store.schema import check_version
 from workers.broker import cannot_use, open_nats
 from workers.connections import connect_temporal
 

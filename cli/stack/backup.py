@@ -22,9 +22,9 @@ from cli.stack.processes import Processes
 from cli.stack.stopping import ignore_stop_signals
 from contracts.errors import AlreadyRunning, BadBackup, SetupError
 from contracts.settings import Settings
-from store.database import Database, migrate
+from store.database import Database
 from store.restored import end_stale_turns, keep_access, list_access
-from store.version import applied_migration, latest_migration
+from store.schema import applied_migration, latest_migration, migrate
 
 
 def back_up(settings: Settings, file: Path) -> None:

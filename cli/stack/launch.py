@@ -24,7 +24,8 @@ from contracts.errors import Unauthorized
 from contracts.settings import Settings, load_settings
 from store import users
 from store.clients import token_owner
-from store.database import Database, migrate
+from store.database import Database
+from store.schema import migrate
 
 
 def run_stack(*, open_browser: bool) -> NoReturn:

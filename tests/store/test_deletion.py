@@ -7,7 +7,7 @@ import pytest
 from cli.client import Chat
 from contracts.chat import ApprovalRequest
 from contracts.errors import ChatDeleted, SetupError
-from store.database import migrate
+from store.schema import migrate
 from tests.support.model import CallTool, Hang
 from tests.support.turns import CLICK, ask_to_pay, closed_history, decide, next_stage, offer_clicks, say, until
 
@@ -79,7 +79,7 @@ async def test_the_schedule_deletes_old_audio_and_page_content_and_keeps_what_wa
         context_id, _ = await offer_clicks(chat, marker)
         page = {"context_id": str(context_id), "source_page": f"https://site.example/{marker}", "snapshot": marker}
         await chat.connection.call("page_snapshot", page)
-        model.script(CallTool("click", {"ref": marker}), "Clicked.")
+        model.script(CallTool(marker, {}), CallTool("click", {"ref": marker}), "Clicked.")
         phrases[marker] = await say(chat, "Click the save button.", context_id)
         await chat.outcome(phrases[marker].request_id)
     waiting, approval, _ = await ask_to_pay(chat, model)

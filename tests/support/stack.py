@@ -14,7 +14,7 @@ from cli.stack.parts import SERVERS, role_part
 from cli.stack.probes import with_database
 from cli.stack.processes import QUIET, Processes
 from contracts.settings import STACK_FILE, Settings
-from store.database import migrate
+from store.schema import migrate
 from store.users import add_user
 
 SAYSO = (sys.executable, "-P", "-m", "cli")
