@@ -1,8 +1,6 @@
 """The recogniser: phrases of PCM in, their transcripts out."""
 
-import ctypes
 import hashlib
-import platform
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ import soxr
 from faster_whisper import WhisperModel
 from faster_whisper.transcribe import get_compression_ratio
 
+from activities.speech import malloc
 from activities.speech.decoding import FULL_WINDOW_SECONDS, RATE, Decoded, Decoder, Piece
 from activities.speech.request import Request
 from activities.speech.silero import Samples, has_speech, to_samples
@@ -27,7 +26,6 @@ from contracts.settings import Settings
 SHORT_WINDOW_MODELS = {("openai--whisper-small", "cpu")}
 REPORTED_PARAMETERS = ("window_seconds", "beam_size", "temperature", "batch_size")
 MAX_THREADS = 8
-M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Recogniser:
     def __init__(self, settings: Settings) -> None:
         self.model, self.device = choose_model(settings)
         folder = ensure_model(self.model, settings.cache)
-        _tune_malloc({M_ARENA_MAX: 1})
+        malloc.tune({malloc.M_ARENA_MAX: 1})
         try:
             whisper = load_whisper(folder, self.device)
             self._decoder = Decoder(
@@ -52,7 +50,7 @@ class Recogniser:
                 short_window=(folder.name, self.device) in SHORT_WINDOW_MODELS,
             )
             # Each decode would otherwise map its buffers afresh and fault in every page. Loading has freed its own.
-            _tune_malloc({M_MMAP_MAX: 0, M_TRIM_THRESHOLD: 2**31 - 1})
+            malloc.tune({malloc.M_MMAP_MAX: 0, malloc.M_TRIM_THRESHOLD: 2**31 - 1})
             second = np.zeros(RATE, np.float32)
             has_speech(second)
             began = time.perf_counter()
@@ -145,9 +143,3 @@ def _pieces(samples: Samples) -> Iterator[Samples]:
         yield samples[:cut]
         samples = samples[cut:]
     yield samples
-
-
-def _tune_malloc(options: dict[int, int]) -> None:
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in options.items():
-            ctypes.CDLL(None).mallopt(option, value)

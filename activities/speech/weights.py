@@ -92,10 +92,12 @@ def _build(source: str | Path, target: Path, name: str) -> None:
             snapshot_download(source, local_dir=download, allow_patterns=MODEL_FILES)
     folder = _checked(source if isinstance(source, Path) else download, name)
     if not (folder / "model.bin").is_file():
+        from activities.speech import malloc
         from activities.speech.conversion import convert
 
         shutil.rmtree(converted, ignore_errors=True)
         convert(folder, _safetensors(folder), converted)
+        malloc.give_back()  # `sayso up` would keep gigabytes for as long as it runs.
         folder = converted
     folder.rename(target)
     shutil.rmtree(download, ignore_errors=True)

@@ -76,6 +76,19 @@ def test_a_transformers_folder_is_converted_once_and_works(transformers_folder, 
     assert words(recogniser.transcribe(audio("What time is it?"), 16000).text) == "what time is it"
 
 
+def test_converting_gives_its_memory_back(transformers_folder, tmp_path):
+    script = """
+import pathlib, sys, psutil
+from activities.speech import conversion, malloc, weights
+# A larger model leaves the heap like this by itself.
+malloc.tune({malloc.M_MMAP_MAX: 0, malloc.M_TRIM_THRESHOLD: 2**31 - 1})
+before = psutil.Process().memory_info().rss
+weights.ensure_model(sys.argv[1], pathlib.Path(sys.argv[2]))
+print(psutil.Process().memory_info().rss - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script, transformers_folder, tmp_path])) < 100e6
+
+
 def test_a_failed_conversion_leaves_nothing_that_passes_for_a_model(transformers_folder, tmp_path):
     (transformers_folder / "config.json").write_text(json.dumps({"model_type": "bert"}))
     for _ in range(2):
