@@ -9,7 +9,7 @@ from activities.services import Services
 from contracts.conversation import Call
 from contracts.errors import CommandClosed
 from contracts.flow import DirectReport, StepOrder
-from contracts.phrasing import DIRECT_TOOL, NO_MATCH, Direct, parse_direct
+from contracts.phrasing import DIRECT_TOOL, NO_MATCH, REPLIES, Direct, parse_direct
 from contracts.wire import tool_call_id
 from store import contexts, direct, steps, turns
 from store.turns import TurnRow
@@ -27,7 +27,7 @@ class DirectActivities:
         if turn is None or (command := parse_direct(turn.text)) is None:
             raise CommandClosed
         if command.is_about_the_chat:
-            unsent = await direct.act_on_chat(db, request_id, command)
+            unsent = await direct.act_on_chat(db, request_id, command, self.services.settings.late_seconds)
             if await steps.find_report(db, request_id, 1):
                 await events.publish_queued(self.services.nats, turn)
             await launch.send_signals(self.services, unsent)
@@ -53,6 +53,6 @@ class DirectActivities:
             case {"result": {"said": str(said)}}:
                 await direct.close_call(self.services.db, turn.request_id, said)
             case {"error": {"code": "declined"}}:
-                await direct.close_call(self.services.db, turn.request_id, direct.not_done(command.language))
+                await direct.close_call(self.services.db, turn.request_id, REPLIES["not_done"][command.language])
             case {"error": {"code": code}} if code == NO_MATCH:
                 await direct.close_call(self.services.db, turn.request_id, None)

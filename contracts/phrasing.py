@@ -42,6 +42,23 @@ _DANGLING = re.compile(
     re.IGNORECASE,
 )
 
+# What a direct command answers when neither a model nor the page does.
+REPLIES: dict[str, dict[Language, str]] = {
+    "stopped": {"en": "Stopped.", "ru": "Остановлено."},
+    "idle": {"en": "Nothing is running.", "ru": "Сейчас ничего не выполняется."},
+    "yes": {"en": "Approved.", "ru": "Разрешено."},
+    "no": {"en": "Declined.", "ru": "Отклонено."},
+    "use_the_card": {
+        "en": "That did not count. Use the buttons on the card.",
+        "ru": "Это не засчитано. Воспользуйтесь кнопками на карточке.",
+    },
+    "elsewhere": {
+        "en": "That did not count. Approve it in the browser where the command began.",
+        "ru": "Это не засчитано. Подтвердите в браузере, где началась команда.",
+    },
+    "not_done": {"en": "Nothing was done.", "ru": "Ничего не сделано."},
+}
+
 
 @dataclass(frozen=True)
 class Direct:

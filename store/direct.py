@@ -5,45 +5,28 @@ from uuid import UUID
 from contracts.chat import OPEN_STATES, Decision
 from contracts.conversation import Call, Generation, Step
 from contracts.errors import AnswerElsewhere
-from contracts.phrasing import Direct, Language
+from contracts.phrasing import REPLIES, Direct
 from store import calls, signals, steps, turns
 from store.database import Connection, Database, transaction
 from store.turns import TurnRow
-
-_ANSWERS: dict[str, dict[Language, str]] = {
-    "stopped": {"en": "Stopped.", "ru": "Остановлено."},
-    "idle": {"en": "Nothing is running.", "ru": "Сейчас ничего не выполняется."},
-    "yes": {"en": "Approved.", "ru": "Разрешено."},
-    "no": {"en": "Declined.", "ru": "Отклонено."},
-    "use_the_card": {
-        "en": "That did not count. Use the buttons on the card.",
-        "ru": "Это не засчитано. Воспользуйтесь кнопками на карточке.",
-    },
-    "elsewhere": {
-        "en": "That did not count. Approve it in the browser where the command began.",
-        "ru": "Это не засчитано. Подтвердите в браузере, где началась команда.",
-    },
-    "not_done": {"en": "Nothing was done.", "ru": "Ничего не сделано."},
-}
-
-
-def not_done(language: Language) -> str:
-    return _ANSWERS["not_done"][language]
 
 
 def generation_of(text: str = "", call: Call | None = None) -> Generation:
     return Generation(step=Step(text=text, call=call), input_tokens=0, output_tokens=0)
 
 
-async def act_on_chat(db: Database, request_id: UUID, direct: Direct) -> list[signals.UnsentSignal]:
+async def act_on_chat(
+    db: Database, request_id: UUID, direct: Direct, late_seconds: float
+) -> list[signals.UnsentSignal]:
     """Stops the commands ahead, or decides their approval. A yes or no with nothing to answer stores nothing."""
     async with transaction(db) as connection:
         turn = await turns.lock_open(connection, request_id)
         if await steps.find_report(connection, request_id, 1):
             return []
-        answer, unsent = await (_stop(connection, turn) if direct.verb == "stop" else _decide(connection, turn, direct))
+        acting = _stop(connection, turn) if direct.verb == "stop" else _decide(connection, turn, direct, late_seconds)
+        answer, unsent = await acting
         if answer:
-            await steps.save(connection, request_id, 1, generation_of(_ANSWERS[answer][direct.language]), None, 0)
+            await steps.save(connection, request_id, 1, generation_of(REPLIES[answer][direct.language]), None, 0)
         return unsent
 
 
@@ -71,7 +54,7 @@ async def _stop(connection: Connection, turn: TurnRow) -> tuple[str, list[signal
 
 
 async def _decide(
-    connection: Connection, turn: TurnRow, direct: Direct
+    connection: Connection, turn: TurnRow, direct: Direct, late_seconds: float
 ) -> tuple[str | None, list[signals.UnsentSignal]]:
     asked = await connection.fetch(
         """
@@ -86,7 +69,10 @@ async def _decide(
     if not asked:
         return None, []
     # A video can say yes too, so a spoken one counts only where the client vouches for it.
-    if len(meant) != 1 or (direct.verb == "yes" and turn.phrase_id and not named):
+    is_unvouched = turn.phrase_id and not named
+    # One that waited out an outage would set off an action long after it was given.
+    is_late = turn.age_ms > late_seconds * 1000
+    if len(meant) != 1 or (direct.verb == "yes" and (is_unvouched or is_late)):
         return "use_the_card", []
     decision = Decision(request_id=meant[0]["request_id"], approval_id=meant[0]["id"], approve=direct.verb == "yes")
     try:

@@ -108,3 +108,10 @@ async def test_a_spoken_yes_counts_only_where_the_client_vouches_for_it(asr, cha
         assert await state_of(chat, request_id) == "waiting"
         await microphone.say(speak("Yes that is fine."), answers=approval["approval_id"])
     assert (await asyncio.wait_for(chat.outcome(request_id), 30)).state == "done"
+
+
+async def test_a_yes_that_is_read_late_approves_nothing(stack, chat, model):
+    request_id, _, payments = await ask_to_pay(chat, model)
+    with stack.configured("core", late_seconds=0.0001):
+        assert "did not count" in (await chat.ask("Yes")).answer
+    assert ((await chat.turn(request_id)).state, payments) == ("waiting", [])
