@@ -15,9 +15,9 @@ from store import turns
 from store.database import Database, Queries, transaction
 from store.turns import TurnRow
 
-# A command sees between this many earlier turns and twice as many, so that a long chat costs no more than a short one.
-# The window moves in jumps, because each move spoils the model server's prefix cache.
-REMEMBERED_TURNS = 16
+# A command sees between this many earlier ones and twice as many, so that a long chat costs no more than a short one.
+# The window moves in jumps, because each move spoils the model server's prefix cache. Noise takes turn ids too.
+REMEMBERED_COMMANDS = 16
 # More than the model is shown of an earlier command's result.
 _EARLIER_OUTCOME_CHARACTERS = 8000
 
@@ -102,11 +102,15 @@ async def read_exchanges(db: Database, chat_id: UUID, turn_id: int) -> list[Exch
         SELECT request_id, turn_id, text, state, answer, source_page, submitted_at, utc_offset_minutes,
             CASE WHEN turn_id = $2 THEN snapshot END AS snapshot
         FROM turns JOIN chats ON chats.id = chat_id
-        WHERE chat_id = $1 AND turn_id BETWEEN $3 AND $2 AND submitted_at IS NOT NULL ORDER BY turn_id
+        WHERE chat_id = $1 AND submitted_at IS NOT NULL AND turn_id <= $2 AND turn_id >= coalesce((
+            SELECT turn_id / $3 * $3 FROM turns WHERE chat_id = $1 AND submitted_at IS NOT NULL AND turn_id < $2
+            ORDER BY turns.turn_id DESC OFFSET $3 - 1 LIMIT 1
+        ), 0)
+        ORDER BY turn_id
         """,
         chat_id,
         turn_id,
-        (turn_id // REMEMBERED_TURNS - 1) * REMEMBERED_TURNS,
+        REMEMBERED_COMMANDS,
     )
     steps: defaultdict[UUID, list[Step]] = defaultdict(list)
     request_ids = [command["request_id"] for command in commands]

@@ -53,6 +53,13 @@ async def test_the_model_remembers_the_chat(chat, model):
     assert (said[0].endswith("My cat is Murka."), said[1], said[2].endswith("Who is my cat?")) == (True, "Noted.", True)
 
 
+async def test_noise_does_not_push_commands_out_of_the_models_memory(chat, model, db):
+    await chat.ask("My name is Zoltan")
+    await db.execute("UPDATE chats SET last_turn_id = last_turn_id + 100 WHERE id = $1", chat.session_id)
+    await chat.ask("What is my name?")
+    assert "Zoltan" in str(model.requests[-1])
+
+
 async def test_bad_arguments_never_reach_the_browser_and_are_repaired(chat, model):
     context_id, clicks = await offer_clicks(chat)
     model.script(CallTool("click", {"ref": 7}), CallTool("click", {"ref": "e7"}), "Clicked.")
