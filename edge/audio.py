@@ -93,13 +93,13 @@ class AudioCommands:
             case ChunkManifest():
                 # A client sends manifests only while its user's switch is on, so the first does what `record` does.
                 if not stream.recorder.on and command.stream_id in (None, stream.id):
-                    await stream.is_late(command.last_seq)
+                    await stream.catch_up(command.last_seq)
                     if stream.recorder.is_asked_for_by(command):
                         await self._record(stream)
             case RecordingFinish():
                 # It may come before `end`, or long before it, from a user who has turned the recording off.
                 if command.stream_id == stream.id:
-                    await stream.is_late(command.packets)
+                    await stream.catch_up(command.packets)
                     stream.recorder.close()
             case _ if stream.stopped.is_set():
                 raise stream.failure or StreamNotFound()

@@ -32,6 +32,8 @@ class AudioReports:
         match report:
             case CaptureReport(action="settings"):
                 await streams.note_capture(db, client.id, report)
+            case CaptureReport():
+                pass  # The monitor tells a live microphone by its stream.
             case MeterReport():
                 await streams.note_readings(db, client.id, report.readings)
             case ChunkManifest():

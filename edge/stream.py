@@ -54,16 +54,16 @@ class Stream:
             self.begun = None
         return phrase.context_id or self._context_id
 
-    async def is_late(self, sequence: int) -> bool:
-        """Waits for that packet or the stream's end. Commands travel apart from packets, and can overtake them."""
+    async def catch_up(self, sequence: int) -> bool:
+        """Waits for that packet or the stream's end, since a command can overtake packets. False if neither came."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self._services.settings.audio_backlog_seconds), self._changed:
                 await self._changed.wait_for(lambda: self.audio.last_seq >= sequence or self.stopped.is_set())
-                return False
-        return True
+                return True
+        return False
 
     async def await_packet(self, sequence: int) -> None:
-        if await self.is_late(sequence):
+        if not await self.catch_up(sequence):
             await self.stop(
                 AudioBacklog(f"Audio packet {sequence} did not arrive; the last was {self.audio.last_seq}.")
             )

@@ -4,6 +4,7 @@ The first phrase gathers the others, and its command gets all their words. They 
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 from uuid import UUID
 
 import asyncpg
@@ -69,10 +70,10 @@ async def gather(db: Queries, request_id: UUID, phrase_seconds: float) -> Uttera
             break
         following = next(later, None)
         if following is None or not _follows(last, following["start_sample"]):
-            coming = False if following else await _is_more_coming(db, last, phrase_seconds)
-            if coming:
+            rest = "none" if following else await _rest_of(db, last, phrase_seconds)
+            if rest == "coming":
                 return None
-            broken_off = coming is None
+            broken_off = rest == "lost"
             break
         if following["state"] != "recognising" or following["cancel_requested"]:
             broken_off = following["state"] != "rejected"
@@ -97,8 +98,8 @@ def _follows(phrase: asyncpg.Record, start_sample: int) -> bool:
     return 0 <= gap_seconds <= JOIN_SECONDS
 
 
-async def _is_more_coming(db: Queries, phrase: asyncpg.Record, phrase_seconds: float) -> bool | None:
-    """None if more was begun and can no longer come."""
+async def _rest_of(db: Queries, phrase: asyncpg.Record, phrase_seconds: float) -> Literal["coming", "none", "lost"]:
+    """It is lost if it was begun and can no longer come."""
     is_live, start_sample, since_start = await db.fetchval(
         """
         SELECT (
@@ -109,5 +110,5 @@ async def _is_more_coming(db: Queries, phrase: asyncpg.Record, phrase_seconds: f
         phrase["stream_id"],
     )
     if start_sample is not None and _follows(phrase, start_sample):
-        return True if is_live and since_start < 2 * phrase_seconds else None
-    return bool(is_live and phrase["age"] + phrase["silence"] < JOIN_SECONDS + NOTICE_SECONDS)
+        return "coming" if is_live and since_start < 2 * phrase_seconds else "lost"
+    return "coming" if is_live and phrase["age"] + phrase["silence"] < JOIN_SECONDS + NOTICE_SECONDS else "none"

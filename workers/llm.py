@@ -21,6 +21,6 @@ async def serve(settings: Settings) -> None:
             max_concurrent_activities=settings.max_generations,
         )
         await role.run_together(
-            role.run_worker(settings, services.db, worker, "llm", model.name or "unknown", server),
+            role.run_worker(settings, services.db, worker, "llm", model.name or "its server's model", server),
             role.repeat(1, warmer.follow_offers),
         )

@@ -5,6 +5,8 @@ from uuid import UUID
 
 import typer
 
+from cli.terminal import JsonFlag
+
 app = typer.Typer(help="Find phrases whose recognition failed, and run them again.", no_args_is_help=True)
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -30,11 +32,10 @@ Since = Annotated[
     datetime | None,
     typer.Option(parser=_parse_since, metavar="WHEN", help="An age (30m, 2h, 7d) or an ISO 8601 time."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
 
 
 @app.command("list")
-def list_phrases(since: Since = None, as_json: AsJson = False) -> None:
+def list_phrases(since: Since = None, as_json: JsonFlag = False) -> None:
     """List the failed phrases that have not recovered. The oldest come first."""
     from cli.database import with_database
     from store import phrases
@@ -56,7 +57,7 @@ def replay(
         UUID | None, typer.Argument(parser=_parse_id, metavar="ID", help="One phrase, from `phrases list`.")
     ] = None,
     since: Since = None,
-    as_json: AsJson = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Recognise failed phrases again from their stored audio. The text reaches its chat, and waits there for Send.
 

@@ -2,6 +2,8 @@ from typing import Annotated
 
 import typer
 
+from cli.terminal import JsonFlag
+
 app = typer.Typer(help="Add users, pair their browsers and take their access away.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The user's name.")]
@@ -42,7 +44,7 @@ def invite(name: Name) -> None:
 
 
 @app.command("list")
-def list_users(as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False) -> None:
+def list_users(as_json: JsonFlag = False) -> None:
     """List the users. The id is what Temporal's SaysoUser attribute holds."""
     from cli.database import with_database
     from store import users
