@@ -20,7 +20,7 @@ from activities.services import Services
 from activities.tracing import trace_links
 from contracts.flow import CORE_QUEUE, CommandInput, Outcome, PhraseInput, TurnWork
 from contracts.phrasing import parse_direct
-from store import signals
+from store import signals, turns
 from store.turns import TurnRow
 from workflows.common import CHAT, PHRASE, REQUEST, USER, command_workflow_id, phrase_workflow_id
 
@@ -115,7 +115,10 @@ async def signal_command(services: Services, request_id: UUID, name: str, *argum
 
 async def send_signals(services: Services, unsent: list[signals.UnsentSignal]) -> None:
     for signal in unsent:
-        if not await signal_command(services, signal.request_id, signal.name) and signal.name == "cancel":
+        if signal.name == "decode_again":
+            if (turn := await turns.find(services.db, signal.request_id)) and turn.state == "recognising":
+                await restart_phrase(services, turn)
+        elif not await signal_command(services, signal.request_id, signal.name) and signal.name == "cancel":
             # A phrase that is still being recognised, or a command whose workflow was terminated.
             await end_turn(services, signal.request_id, Outcome(state="cancelled"), {})
         await signals.mark_sent(services.db, signal)

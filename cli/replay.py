@@ -9,13 +9,13 @@ from activities import launch
 from activities.services import Services
 from contracts.errors import AsrUnavailable, NotFound
 from contracts.settings import Settings
-from store import phrases, workers
+from store import phrases, replays, workers
 from workers.connections import open_services
 
 
 async def replay_phrases(settings: Settings, phrase_id: UUID | None, since: datetime | None, *, as_json: bool) -> bool:
     """Prints what became of each phrase, and returns whether all have recovered."""
-    async with open_services(settings) as services, phrases.replay_slot(services.db):
+    async with open_services(settings) as services, replays.slot(services.db):
         if phrase_id and not await phrases.find_turn(services.db, phrase_id):
             raise NotFound(f"There is no phrase {phrase_id}.", action="See `sayso phrases list`.")
         chosen = [phrase_id] if phrase_id else [p.phrase_id for p in await phrases.list_failed(services.db, since)]

@@ -110,9 +110,7 @@ class ChatCommands:
         return reply()
 
     async def recognise_anyway(self, client: Client, wish: RecogniseAnyway) -> Reply:
-        if turn := await phrases.reopen(self.services.db, client.chat_id, wish.phrase_id):
-            await launch.restart_phrase(self.services, turn)
-        return reply()
+        return await self._signal(await phrases.reopen(self.services.db, client.chat_id, wish.phrase_id))
 
     async def status(self, client: Client, _: Message) -> Reply:
         settings = self.services.settings

@@ -15,7 +15,7 @@ from contracts.flow import CORE_QUEUE, ReplayInput
 from contracts.wire import Reply
 from edge import viewing
 from edge.envelopes import Route, Tasks, reply
-from store import archive, phrases, replays
+from store import archive, replays
 from store.archive import Person
 from store.clients import Client
 
@@ -67,7 +67,7 @@ class Replays:
             )
         replay_id, models = uuid4(), [None, *dict.fromkeys(wish.models)]
         async with AsyncExitStack() as slot:
-            await slot.enter_async_context(phrases.replay_slot(db))
+            await slot.enter_async_context(replays.slot(db))
             pcm = b"".join([piece async for piece in archive.read_audio(db, audio, start, end)])
             await replays.add(db, replay_id, viewer.id, audio, pcm, models)
             await self._services.temporal.start_workflow(

@@ -1,8 +1,6 @@
 """Phrases: their audio, their transcripts, and what became of them."""
 
 import hashlib
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from datetime import datetime
 from uuid import UUID
 
@@ -19,9 +17,9 @@ from contracts.errors import (
 )
 from contracts.settings import Settings
 from contracts.wire import Timings
-from store import contexts, drafts, queue, turns
+from store import contexts, drafts, queue, signals, turns
 from store.clients import Client
-from store.database import Database, Lock, transaction
+from store.database import Database, transaction
 from store.turns import TurnRow
 
 
@@ -173,14 +171,15 @@ async def save_transcript(db: Database, request_id: UUID, transcript: Transcript
     )
 
 
-async def reopen(db: Database, chat_id: UUID, phrase_id: UUID) -> TurnRow | None:
-    """Makes a rejected phrase wait for a decode that skips the check for speech. None for any other."""
+async def reopen(db: Database, chat_id: UUID, phrase_id: UUID) -> list[signals.UnsentSignal]:
+    """Makes a rejected phrase wait for a decode that skips the check for speech. Any other stays as it is."""
     async with transaction(db) as connection:
         request_id = await connection.fetchval("SELECT request_id FROM phrases WHERE id = $1", phrase_id)
         if (await turns.lock_owned(connection, chat_id, request_id)).state != "rejected":
-            return None
+            return []
         await connection.execute("UPDATE phrases SET transcript = NULL, insisted = true WHERE id = $1", phrase_id)
-        return await turns.update(connection, request_id, "state = 'recognising', error = NULL, seen_at = now()")
+        await turns.update(connection, request_id, "state = 'recognising', error = NULL, seen_at = now()")
+        return [await signals.add(connection, request_id, "decode_again")]
 
 
 async def mark_displayed(db: Database, chat_id: UUID, phrase_id: UUID) -> None:
@@ -222,15 +221,6 @@ async def list_failed(db: Database, since: datetime | None) -> list[FailedPhrase
         since,
     )
     return [FailedPhrase(**row) for row in rows]
-
-
-@asynccontextmanager
-async def replay_slot(db: Database) -> AsyncIterator[None]:
-    """One replay runs at a time, across all processes. A process that dies gives the slot back."""
-    async with transaction(db) as connection:
-        if not await connection.fetchval("SELECT pg_try_advisory_xact_lock($1::bigint)", Lock.REPLAY):
-            raise ServerBusy("Another replay is running.", action="Run this again when it has finished.")
-        yield
 
 
 async def find_turn(db: Database, phrase_id: UUID) -> TurnRow | None:

@@ -1,6 +1,7 @@
 """Ranges of stored audio that are being decoded again, and what each model made of them."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from uuid import UUID
 
 import asyncpg
@@ -8,9 +9,9 @@ from pydantic import BaseModel
 
 from contracts.conversation import Transcript
 from contracts.diagnostics import Replay, ReplayResult
-from contracts.errors import AudioExpired, NotFound
+from contracts.errors import AudioExpired, NotFound, ServerBusy
 from store.archive import Audio
-from store.database import Database, transaction
+from store.database import Database, Lock, transaction
 
 
 class ReplayAudio(BaseModel):
@@ -71,3 +72,12 @@ async def read(db: Database, either_id: UUID, asker_id: UUID) -> Replay:
         ReplayResult(model=model, transcript=found.get(n), error=None) for n, model in enumerate(replay["models"])
     ]
     return Replay(stream_id=replay["stream_id"], phrase_id=replay["id"], finished=False, results=results)
+
+
+@asynccontextmanager
+async def slot(db: Database) -> AsyncIterator[None]:
+    """One replay runs at a time, across all processes. A process that dies gives the slot back."""
+    async with transaction(db) as connection:
+        if not await connection.fetchval("SELECT pg_try_advisory_xact_lock($1::bigint)", Lock.REPLAY):
+            raise ServerBusy("Another replay is running.", action="Run this again when it has finished.")
+        yield

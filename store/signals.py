@@ -1,4 +1,4 @@
-"""Signals that are owed to command workflows."""
+"""What is owed to workflows: a command's signals, and a new run for a phrase that is to be decoded again."""
 
 from typing import Literal
 from uuid import UUID
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from store.database import Connection, Database
 
-SignalName = Literal["cancel", "wake"]
+SignalName = Literal["cancel", "wake", "decode_again"]
 
 
 class UnsentSignal(BaseModel):

@@ -8,7 +8,7 @@ import pytest
 
 from contracts.errors import AudioExpired, BadRequest, NotFound
 from edge.chunks import Chunker
-from store import archive, phrases, replays, retention
+from store import archive, replays, retention
 from tests.support.ingress import packets, replay_results
 from tests.support.speech import audio, noise, words
 from tests.support.turns import next_result, until
@@ -211,7 +211,7 @@ async def test_a_range_is_decoded_again_in_the_replay_slot_and_starts_nothing(op
     await record(stream, first + audio("Click the save button.", 0.5))
     start = {"action": "start", "audio_id": stream.id, "start_sample": len(first) // 2, "models": ["tiny"]}
     assert (await api.post("replay", json=start | {"models": ["some/other"]})).status_code == 400
-    async with phrases.replay_slot(db):
+    async with replays.slot(db):
         assert (await api.post("replay", json=start)).json()["code"] == "server_busy"
     replay = await chat.connection.call("audio_replay", start)
     assert len({stream.id, replay["stream_id"], replay["phrase_id"]}) == 3

@@ -147,11 +147,15 @@ async def test_a_word_list_gives_a_name_its_spelling(asr, chat):
     assert ["Kaytlynn" in (await chat.outcome(phrase.request_id)).text for phrase in (plain, helped)] == [False, True]
 
 
-async def test_recognise_anyway_decodes_a_rejected_phrase_and_runs_nothing(asr, chat, model, db):
+@pytest.mark.parametrize("outage", [False, True])
+async def test_recognise_anyway_decodes_a_rejected_phrase_and_runs_nothing(asr, chat, model, outage):
     async with Microphone(chat, 16_000) as microphone:
         phrase = await microphone.say(speak("Stop it now.")[4000:8000])
     assert (await next_result(chat, phrase.phrase_id))["code"] == "no_speech"
+    if outage:
+        asr.kill("temporal")
     await chat.connection.call("recognise_anyway", {"phrase_id": str(phrase.phrase_id)})
+    await asyncio.to_thread(asr.ensure, "temporal")
     result = await next_result(chat, phrase.phrase_id)
     assert (result["code"], result["revision"], result["submitted"]) == ("recognised_anyway", 2, False)
     assert (bool(result["text"]), model.requests) == (True, [])
