@@ -32,7 +32,6 @@ class Step(BaseModel):
 class Exchange(BaseModel):
     """One command, and the steps that it has taken."""
 
-    request_id: UUID
     text: str
     state: TurnState
     asked_at: datetime | None = None

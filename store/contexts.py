@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from contracts.chat import BrowserContext, PageSnapshot, ToolSpec
 from store.clients import Client
 from store.database import Connection, Database, Queries
+from store.turns import IN_QUEUE
 
 # Long enough for the longest phrase to be spoken. An older snapshot no longer shows the page.
 SNAPSHOT_SECONDS = 60
@@ -91,11 +92,10 @@ async def offer_snapshot(db: Database, chat_id: UUID, page: PageSnapshot) -> Non
 async def offer_to_warm(db: Database) -> Offer | None:
     """The newest, while no command is under way: it would slow one down, and push its prompt out of the cache."""
     row = await db.fetchrow(
-        """
+        f"""
         SELECT chat_id, context_id, last_turn_id + 1 AS turn_id, expires_at
         FROM snapshots JOIN chats ON chats.id = chat_id
-        WHERE expires_at > now()
-            AND NOT EXISTS (SELECT FROM turns WHERE state IN ('recognising', 'queued', 'running'))
+        WHERE expires_at > now() AND NOT EXISTS (SELECT FROM turns WHERE {IN_QUEUE})
         ORDER BY expires_at DESC LIMIT 1
         """
     )

@@ -10,7 +10,7 @@ from contracts.settings import Settings
 from store import contexts, turns
 from store.clients import Client
 from store.database import Connection, Database, Lock, transaction
-from store.turns import TurnRow
+from store.turns import IN_QUEUE, TurnRow
 
 # Assignments for a turn that takes or keeps its place as a command.
 FRESH = "state = 'queued', error = NULL, seen_at = now()"
@@ -112,11 +112,11 @@ async def claim_slot(db: Database, request_id: UUID, max_running: int) -> TurnRo
     async with transaction(db, Lock.QUEUE) as connection:
         turn = await turns.lock_open(connection, request_id)
         is_due = turn.state == "queued" and await connection.fetchval(
-            """
+            f"""
             WITH heads AS (
                 SELECT DISTINCT ON (chat_id) request_id, user_id, state, position
                 FROM turns JOIN chats ON chats.id = chat_id
-                WHERE state IN ('recognising', 'queued', 'running') ORDER BY chat_id, position
+                WHERE {IN_QUEUE} ORDER BY chat_id, position
             ), ranked AS (
                 SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY state <> 'running', position) AS share
                 FROM heads WHERE state <> 'recognising'
@@ -139,7 +139,5 @@ async def rejoin(connection: Connection, request_id: UUID) -> None:
 
 
 async def count_open(db: Database) -> dict[str, int]:
-    rows = await db.fetch(
-        "SELECT state, count(*) FROM turns WHERE state IN ('recognising', 'queued', 'running') GROUP BY state"
-    )
+    rows = await db.fetch(f"SELECT state, count(*) FROM turns WHERE {IN_QUEUE} GROUP BY state")
     return {"recognising": 0, "queued": 0, "running": 0} | {row["state"]: row["count"] for row in rows}

@@ -2,6 +2,7 @@
 
 from store import workers
 from store.database import Database
+from store.turns import IN_QUEUE
 
 _BATCH_TURNS = 500
 
@@ -12,12 +13,11 @@ async def purge_batch(db: Database, days: float) -> int:
     A call that still waits for its approval keeps what it needs to run. Its turn is purged again once it has ended.
     """
     count: int = await db.fetchval(
-        """
+        f"""
         WITH expired AS (
             UPDATE turns SET purged = true, snapshot = NULL, source_page = NULL WHERE request_id IN (
                 SELECT request_id FROM turns
-                WHERE NOT purged AND created_at < now() - $1 * interval '1 day'
-                    AND state NOT IN ('recognising', 'queued', 'running')
+                WHERE NOT purged AND created_at < now() - $1 * interval '1 day' AND NOT {IN_QUEUE}
                 LIMIT $2 FOR NO KEY UPDATE
             ) RETURNING request_id, state
         ), audio AS (
@@ -26,7 +26,7 @@ async def purge_batch(db: Database, days: float) -> int:
             DELETE FROM pack_snapshots USING expired
             WHERE pack_snapshots.request_id = expired.request_id AND state <> 'waiting'
         ), calls AS (
-            UPDATE steps SET arguments = '{}', outcome = CASE WHEN outcome IS NOT NULL THEN
+            UPDATE steps SET arguments = '{{}}', outcome = CASE WHEN outcome IS NOT NULL THEN
                 json_build_object(CASE WHEN succeeded THEN 'result' ELSE 'error' END, 'No longer kept.') END
             FROM expired WHERE steps.request_id = expired.request_id AND call_id IS NOT NULL
                 AND (outcome IS NOT NULL OR state <> 'waiting')

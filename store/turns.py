@@ -13,6 +13,8 @@ from store import signals
 from store.database import Connection, Database, Queries, transaction
 
 MAX_AUDIENCE = 32
+# Word for word as in the index `active_turns`. A command that waits for an approval is open, but holds no place.
+IN_QUEUE = "state IN ('recognising', 'queued', 'running')"
 
 _COLUMNS = f"""
     request_id, chat_id, turn_id, phrase_id, client_id, context_id, state, text, answer, error, timings, step, sequence,
@@ -158,7 +160,7 @@ async def unseen(db: Database, seconds: float) -> list[TurnRow]:
     rows = await db.fetch(
         f"""
         SELECT {_COLUMNS} FROM turns
-        WHERE state IN ('recognising', 'queued', 'running') AND seen_at < now() - make_interval(secs => $1)
+        WHERE {IN_QUEUE} AND seen_at < now() - make_interval(secs => $1)
         ORDER BY position
         """,
         seconds,

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Self
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import httpx2
 from pydantic_ai.direct import model_request_stream
@@ -191,7 +191,7 @@ class LanguageModel:
     async def _rehearse(self) -> None:
         conversation = Conversation(
             earlier=[],
-            current=Exchange(request_id=uuid4(), text="a", state="running"),
+            current=Exchange(text="a", state="running"),
             tools=[ToolSpec(name="a", description="a", inputSchema={})],
         )
         async with rehearsal_client() as http:

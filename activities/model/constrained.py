@@ -13,7 +13,7 @@ from activities.model.draft import Action, Draft, as_data
 from activities.model.labels import labels_in, with_labels, without_labels
 from activities.model.prompt import INSTRUCTIONS, Prompt, model_says, user_says
 from activities.model.reply import Reply
-from activities.model.tools import Tool, UnusableCall, compact_json
+from activities.model.tools import Tool, UnusableCall, readable_json
 
 # Servers turn the schema into a grammar. Long bounded repeats and patterns overflow it; calls are checked afterwards.
 _NOT_FOR_GRAMMARS = {"maxLength", "maxItems", "pattern", "format", "description"}
@@ -48,7 +48,7 @@ class ConstrainedPrompt(Prompt):
             yield user_says(f"<result>{as_data(action.result)}</result>\nIf that completes my request, answer me.")
 
     def answer(self, text: str, tools: Sequence[Tool]) -> ModelMessage:
-        return model_says(compact_json({"answer": text}) if tools else text)
+        return model_says(readable_json({"answer": text}) if tools else text)
 
     def parameters(self, draft: Draft) -> ModelRequestParameters:
         if not draft.tools:
@@ -105,7 +105,7 @@ class ConstrainedReply(Reply):
         except ValueError:
             raise UnusableCall("Your reply was not valid JSON.") from None
         if isinstance(name := reply.get("tool"), str):
-            return name, without_labels(compact_json(reply.get("arguments", {})))
+            return name, without_labels(readable_json(reply.get("arguments", {})))
         if not isinstance(reply.get("answer"), str):
             raise UnusableCall('Your reply had neither "tool" nor "answer".')
         return None
@@ -135,7 +135,7 @@ def _shape(schema: Any) -> str:
     if not isinstance(schema, dict):
         return "any"
     if "const" in schema or "enum" in schema:
-        return " | ".join(map(compact_json, schema.get("enum") or [schema.get("const")]))
+        return " | ".join(map(readable_json, schema.get("enum") or [schema.get("const")]))
     if options := schema.get("anyOf") or schema.get("oneOf"):
         return " | ".join(map(_shape, options))
     if "items" in schema:

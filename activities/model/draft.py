@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from activities.model.tools import Tool, compact_json, usable_tools
+from activities.model.tools import Tool, readable_json, usable_tools
 from contracts.chat import TurnState
 from contracts.conversation import Call, Conversation, Exchange, Step
 
-NOT_RUN = compact_json({"error": "This call was not run."})
-OUTCOME_UNKNOWN = compact_json(
+NOT_RUN = readable_json({"error": "This call was not run."})
+OUTCOME_UNKNOWN = readable_json(
     {"error": "This call was sent, but its outcome is unknown. Check the page before you repeat it."}
 )
 _ENDINGS: dict[TurnState, str] = {
@@ -93,7 +93,7 @@ def _past(exchange: Exchange) -> PastRequest:
 
 def _actions(steps: list[Step]) -> tuple[Action, ...]:
     return tuple(
-        Action(step.call.id, step.text, step.call.name, compact_json(step.call.arguments), _result(step.call))
+        Action(step.call.id, step.text, step.call.name, readable_json(step.call.arguments), _result(step.call))
         for step in steps
         if step.call and not step.problem
     )
@@ -102,4 +102,4 @@ def _actions(steps: list[Step]) -> tuple[Action, ...]:
 def _result(call: Call) -> str:
     if call.outcome is None:
         return OUTCOME_UNKNOWN if call.sent else NOT_RUN
-    return compact_json(call.outcome)
+    return readable_json(call.outcome)

@@ -8,7 +8,7 @@ from activities.model.draft import Action, Draft, PastRequest
 from activities.model.paging import trim_result
 from activities.model.prompt import INSTRUCTIONS, Prompt
 from activities.model.tokens import estimate, trim
-from activities.model.tools import Tool, compact_json
+from activities.model.tools import Tool, readable_json
 from contracts.errors import InputTooLong
 
 Counter = Callable[[Draft], Awaitable[int | None]]
@@ -170,5 +170,5 @@ def _brief(action: Action, tokens: int) -> Action:
     arguments = action.arguments
     if estimate(arguments, _BRIEF) > _BRIEF:
         # Servers parse the arguments of past calls, so they must stay JSON.
-        arguments = compact_json({"trimmed": trim(arguments, tokens)})
+        arguments = readable_json({"trimmed": trim(arguments, tokens)})
     return replace(action, remark="", arguments=arguments, result=trim(action.result, tokens))

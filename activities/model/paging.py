@@ -6,7 +6,7 @@ from bisect import bisect_right
 
 from activities.model.draft import Action
 from activities.model.tokens import estimate, most_characters, trim
-from activities.model.tools import compact_json
+from activities.model.tools import readable_json
 
 # As the extension's chrome/paging.ts writes it.
 _MORE = "\n(There is more: repeat this call with start {}.)"
@@ -31,7 +31,7 @@ def _trim_reading(reading: re.Match[str], start: int, tokens: int) -> str | None
         # The browser counts in UTF-16.
         following = start + len(text[:end].encode("utf-16-le")) // 2
         note = _MORE.format(following) if more or end < len(text) else ""
-        return compact_json({"result": heading + text[:end].rstrip() + note})
+        return readable_json({"result": heading + text[:end].rstrip() + note})
 
     ends = range(1, min(len(text), most_characters(tokens)) + 1)
     end = bisect_right(ends, tokens, key=lambda end: estimate(up_to(end)))

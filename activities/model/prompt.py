@@ -19,7 +19,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from activities.model.draft import Action, Draft
 from activities.model.reply import Reply
-from activities.model.tools import Tool, compact_json
+from activities.model.tools import Tool, readable_json
 
 INSTRUCTIONS = (
     "You are Sayso, a voice and chat assistant in the user's browser. Be brief, and answer in the user's language. "
@@ -95,7 +95,7 @@ class NativePrompt(Prompt):
             {"function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}}
             for tool in tools
         ]
-        return _TOOL_INSTRUCTIONS + self._TEMPLATE_TEXT + compact_json(definitions) if tools else ""
+        return _TOOL_INSTRUCTIONS + self._TEMPLATE_TEXT + readable_json(definitions) if tools else ""
 
     def actions(self, actions: Sequence[Action], draft: Draft) -> Iterator[ModelMessage]:
         for action in actions:

@@ -8,7 +8,7 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 
 from activities.model.markup import MarkupFilter
 from activities.model.thinking import ThinkingFilter
-from activities.model.tools import Tool, UnusableCall, check_call, compact_json
+from activities.model.tools import Tool, UnusableCall, check_call, readable_json
 from contracts.conversation import Step
 from contracts.errors import ModelStreamBroken
 
@@ -60,4 +60,4 @@ class Reply:
         if not calls:
             return None
         arguments = calls[0].args or ""
-        return calls[0].tool_name, arguments if isinstance(arguments, str) else compact_json(arguments)
+        return calls[0].tool_name, arguments if isinstance(arguments, str) else readable_json(arguments)

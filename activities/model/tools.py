@@ -50,8 +50,8 @@ class Tool:
     validator: Validator
 
 
-def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(", ", ": "))
+def readable_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def usable_tools(specs: Sequence[ToolSpec]) -> tuple[Tool, ...]:

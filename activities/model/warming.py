@@ -5,7 +5,6 @@ It only saves time, so it is not durable, takes no generation slot, and no workf
 
 import asyncio
 from contextlib import aclosing, suppress
-from uuid import uuid4
 
 from activities.model.client import LanguageModel
 from activities.services import OUTAGES
@@ -58,7 +57,7 @@ class Warmer:
             return
         conversation = Conversation(
             earlier=await steps.read_exchanges(db, offer.chat_id, offer.turn_id),
-            current=Exchange(request_id=uuid4(), text="", state="running", source_page=page[0], snapshot=page[1]),
+            current=Exchange(text="", state="running", source_page=page[0], snapshot=page[1]),
             tools=offered_tools(sorted(COMMON_PACKS), await contexts.read_tools(db, offer.chat_id, offer.context_id)),
         )
         async with aclosing(self._model.warm(conversation)) as slices:

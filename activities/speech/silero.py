@@ -75,8 +75,6 @@ class PhraseCutter:
     """Cuts a stream of mono PCM16LE into phrases, unaltered and at its own rate. It keeps no audio that is past."""
 
     def __init__(self, sample_rate: int, phrase_seconds: float) -> None:
-        self.probability = 0.0
-        """Of speech, in the latest frame."""
         self._rate = sample_rate
         self._resampler = soxr.ResampleStream(sample_rate, RULES.analysis_rate, 1, quality="LQ")
         self._silero = Silero()
@@ -91,8 +89,7 @@ class PhraseCutter:
         found = self._finder.speaking
         return self._in_samples(found) if found else None
 
-    def feed(self, pcm: bytes, *, held: bool = False) -> list[Phrase]:
-        self._finder.held = held
+    def feed(self, pcm: bytes) -> list[Phrase]:
         self._pcm += pcm
         phrases = self._analyse(to_samples(pcm), last=False)
         unneeded = max(0, self._sample(self._finder.earliest) - self._dropped)
@@ -106,10 +103,7 @@ class PhraseCutter:
     def _analyse(self, samples: Samples, *, last: bool) -> list[Phrase]:
         began = time.perf_counter()
         probabilities = self._silero.feed(self._resampler.resample_chunk(samples, last=last))
-        found = []
-        for probability in probabilities:
-            found.append((self._finder.onset, self._finder.push(probability)))
-            self.probability = probability
+        found = [(self._finder.onset, self._finder.push(probability)) for probability in probabilities]
         if last:
             found.append((self._finder.onset, self._finder.finish()))
         self._busy_seconds += time.perf_counter() - began

@@ -71,7 +71,7 @@ async def check_model(settings: Settings) -> str:
     async def ignore(_: str) -> None:
         pass
 
-    question = Exchange(request_id=uuid4(), text="Reply with the word OK.", state="running")
+    question = Exchange(text="Reply with the word OK.", state="running")
     async with LanguageModel(settings.model_copy(update={"max_output_tokens": 16})) as model:
         with suppress(OutputTooLong):
             await model.generate(Conversation(earlier=[], current=question, tools=[]), uuid4(), ignore)

@@ -1,5 +1,4 @@
 from datetime import UTC, datetime, timedelta
-from uuid import uuid4
 
 import pytest
 
@@ -138,7 +137,7 @@ async def test_the_tools_fit_whole_in_the_local_models_input(prompt):
         "Найди ближайшие открытые аэропорты с полосой не короче 2500 м и хорошей погодой, "
         "покажи маршрут до лучшего и сохрани его"
     )
-    current = Exchange(request_id=uuid4(), text=request, state="running")
+    current = Exchange(text=request, state="running")
     draft = draft_of(Conversation(earlier=[], current=current, tools=TOOLS))
     # A page that is far too long stands for results that take all the room they can.
     crowded = draft_of(

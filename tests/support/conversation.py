@@ -24,7 +24,7 @@ READ_PAGE = tool("read_page", takes(), "Read the page.")
 
 
 def exchange(text, *steps, state="done", **page):
-    return Exchange(request_id=uuid4(), text=text, state=state, steps=list(steps), **page)
+    return Exchange(text=text, state=state, steps=list(steps), **page)
 
 
 def called(name="click", arguments=None, *, outcome=None, sent=False):
