@@ -10,7 +10,7 @@ from cli.commands import ask, backup, doctor, logs, phrases, say, serve, status,
 app = typer.Typer(
     help="A self-hosted voice and chat assistant in Chrome. Start it with `sayso up`.",
     epilog="Settings are SAYSO_* variables, or lines of ./.env. "
-    "The exit status is 1 for a failure, 2 for wrong usage and 130 after Ctrl-C.",
+    "The exit status is 1 for a failure, 2 for wrong usage and 130 when Ctrl-C cuts a command short.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
