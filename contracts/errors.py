@@ -395,4 +395,4 @@ class TileUnavailable(SaysoError):
 class WeatherKeyRefused(SaysoError):
     stage = "weather"
     message = "OpenWeather refused the key."
-    action = "Check SAYSO_OPENWEATHER_KEY."
+    action = "Check SAYSO_OPENWEATHER_KEY. A new key can take two hours to start working."

@@ -53,14 +53,20 @@ async def count_outcomes(db: Database) -> dict[WeatherGap | None, int]:
     return {row[0]: row[1] for row in await db.fetch("SELECT failure, count(*) FROM flight_weather GROUP BY failure")}
 
 
+async def pause_calls(db: Database, pause: timedelta) -> None:
+    """A pause is kept as a call that is dated at its end."""
+    await db.execute("INSERT INTO flight_weather_calls (made_at) VALUES (now() + $1::interval)", pause)
+
+
 async def claim_call(db: Database, per_minute: int) -> bool:
-    """Counts one request, unless that many have been made in the last minute."""
+    """Counts one request, unless that many have been made in the last minute, or calls are paused."""
     async with transaction(db, Lock.WEATHER) as connection:
         await connection.execute("DELETE FROM flight_weather_calls WHERE made_at < now() - interval '1 minute'")
         return bool(
             await connection.fetchval(
                 """
                 INSERT INTO flight_weather_calls SELECT WHERE (SELECT count(*) FROM flight_weather_calls) < $1
+                    AND NOT EXISTS (SELECT FROM flight_weather_calls WHERE made_at > clock_timestamp())
                 RETURNING true
                 """,
                 per_minute,

@@ -6,7 +6,7 @@ The key travels in the address, so no address and no httpx error may leave this 
 import asyncio
 import logging
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import httpx
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 AT_ONCE = 8
 # The rest of the limit is left for the map's layers.
 READINGS_SHARE = 2 / 3
+# OpenWeather asks for this, and suspends an account that stays over its limit.
+PAUSE_AFTER_429 = timedelta(minutes=10)
 _REFUSALS: dict[int, WeatherGap] = {401: "key_refused", 429: "rate_limited"}
 
 
@@ -92,6 +94,8 @@ async def refresh(db: Database, settings: Settings) -> int:
     for refusal in refusals:
         logger.warning("OpenWeather refused a request: %s", refusal)
         await flight_weather.note_failure(db, due, refusal)
+    if "rate_limited" in refusals:
+        await flight_weather.pause_calls(db, PAUSE_AFTER_429)
     if "key_refused" in refusals:
         raise WeatherKeyRefused
     return len(due)

@@ -6,11 +6,12 @@ from collections import OrderedDict
 
 import httpx
 
-from activities.flight.openweather import claim_tile
+from activities.flight.openweather import PAUSE_AFTER_429, claim_tile
 from activities.services import Services
 from contracts.errors import NotFound, RateLimited, TileUnavailable
 from contracts.flight import WEATHER_LAYERS
 from contracts.settings import Settings
+from store import flight_weather
 
 MAX_TILE_BYTES = 1_000_000
 TILE_SECONDS = 600
@@ -33,10 +34,10 @@ class Tiles:
         if (cached := self._cache.get(address)) and time.monotonic() - cached[0] < TILE_SECONDS:
             return cached[1:]
         if layer in WEATHER_LAYERS and not await claim_tile(db, settings):
-            raise RateLimited("OpenWeather's limit for this minute is used up.", action="Wait a minute.")
+            raise RateLimited("OpenWeather's limit is used up for now.", action="Wait a few minutes.")
         try:
             async with asyncio.timeout(settings.openweather_wait_seconds):
-                picture, kind = await self._fetch(address)
+                picture, kind = await self._fetch(layer, address)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             raise TileUnavailable from None
         self._cache[address] = time.monotonic(), picture, kind
@@ -44,10 +45,12 @@ class Tiles:
             self._cache.popitem(last=False)
         return picture, kind
 
-    async def _fetch(self, address: str) -> tuple[bytes, str]:
+    async def _fetch(self, layer: str, address: str) -> tuple[bytes, str]:
         # Made on first use, since loading the certificates would slow every start.
         self._http = self._http or httpx.AsyncClient(headers={"User-Agent": "Sayso"}, timeout=None)
         async with self._http.stream("GET", address) as response:
+            if layer in WEATHER_LAYERS and response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+                await flight_weather.pause_calls(self._services.db, PAUSE_AFTER_429)
             kind = response.headers.get("Content-Type", "").partition(";")[0]
             if response.status_code != httpx.codes.OK or kind not in PICTURES:
                 raise TileUnavailable(f"The tile server answered {response.status_code}, with no picture.")

@@ -78,6 +78,7 @@ async def test_a_plan_survives_a_restart_is_recomputed_when_stale_and_is_saved_o
         await page.get_by_label("Weather layer").select_option("clouds")
         await expect(page.locator(".weather-layer .leaflet-tile-loaded").first).to_be_attached()
         await expect(page.get_by_text("could not be loaded")).to_have_count(0)
+        await expect(page.get_by_role("link", name="OpenWeather")).to_be_visible()
         assert {path.split("/")[1] for path in openweather.tiles} == {"base", "map"}
         assert faults == []
         token = await page.evaluate("JSON.parse(localStorage.account).token")

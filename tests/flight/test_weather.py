@@ -6,10 +6,12 @@ import pytest
 
 from activities.flight.openweather import claim_tile, refresh
 from activities.flight.rating import weather_at
-from contracts.errors import WeatherKeyRefused
+from activities.flight.tiles import Tiles
+from activities.services import Services
+from contracts.errors import TileUnavailable, WeatherKeyRefused
 from contracts.settings import Settings
 from store.flight import read_situation
-from tests.support.weather import FOG, HANG
+from tests.support.weather import FOG, HANG, KEY
 
 
 async def cached(db, settings, code):
@@ -60,15 +62,28 @@ async def test_map_layers_cannot_starve_the_readings(db, openweather):
         assert await refresh(db, settings) == still_due
 
 
-async def test_a_429_ends_the_round_and_the_next_one_recovers(db, openweather):
+async def test_a_429_stops_all_requests_for_ten_minutes(db, openweather):
     settings = Settings(**openweather.settings)
     openweather.status = 429
     assert await refresh(db, settings) == 64
     assert len(openweather.asked) <= 8
     assert (await cached(db, settings, "UWWW")).gap == "rate_limited"
     openweather.status = None
+    await db.execute("UPDATE flight_weather_calls SET made_at = made_at - interval '9 minutes'")
+    assert (await refresh(db, settings), await claim_tile(db, settings)) == (64, False)
+    await db.execute("UPDATE flight_weather_calls SET made_at = made_at - interval '1 minute'")
     assert await refresh(db, settings) == 0
     assert (await cached(db, settings, "UWWW")).rating == "good"
+
+
+@pytest.mark.parametrize(("layer", "still_due"), [("clouds", 64), ("base", 0)])
+async def test_a_429_for_a_tile_counts_if_it_is_openweathers(db, openweather, layer, still_due):
+    settings = Settings(**openweather.settings, map_tiles_url=f"{openweather.url}/{{z}}/{{x}}/{{y}}.png?appid={KEY}")
+    openweather.status = 429
+    with pytest.raises(TileUnavailable):
+        await Tiles(Services(settings, db, nats=None, temporal=None)).get(layer, 1, 1, 0)
+    openweather.status = None
+    assert await refresh(db, settings) == still_due
 
 
 async def test_a_refused_key_is_named_and_not_tried_64_times(db, openweather):

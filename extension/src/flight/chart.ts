@@ -8,6 +8,9 @@ import { eastward, outline, WEST } from "./outline";
 import { EdgeTiles } from "./tiles";
 import { cityOf, flightWords as words } from "./words";
 
+// The wording and the link are OpenWeather's terms.
+const WEATHER_CREDIT =
+  'Weather data provided by <a href="https://openweathermap.org/" target="_blank" rel="noreferrer">OpenWeather</a>';
 const ZOOM = { first: 4, results: 5.5, detail: 6 };
 const NUDGE_DEGREES = 0.25;
 const NUDGES: Record<string, [lat: number, lon: number]> = {
@@ -74,7 +77,7 @@ export class Chart {
     map.createPane("land").style.zIndex = "100";
     outline("land").addTo(map);
     map.attributionControl.setPrefix("Leaflet").addAttribution("OurAirports, Natural Earth");
-    if (atlas.has_weather) map.attributionControl.addAttribution("OpenWeather");
+    if (atlas.has_weather) map.attributionControl.addAttribution(WEATHER_CREDIT);
     if (atlas.has_tiles) this.#tiles("base", { attribution: element("", atlas.tiles_credit).innerHTML }).addTo(map);
     for (const airport of atlas.airports) this.#addAirport(airport);
     this.#results.addTo(map);

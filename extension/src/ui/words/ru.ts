@@ -111,7 +111,7 @@ const serverErrors: Record<string, Explanation> = {
   deadline_exceeded: ["Время на команду истекло.", GO_ON],
   tool_budget_exceeded: ["Команда исчерпала разрешённое число действий.", GO_ON],
   tile_unavailable: ["Сервер карт не вернул изображение.", "Проверьте SAYSO_OPENWEATHER_KEY или SAYSO_MAP_TILES_URL."],
-  weather_key_refused: ["OpenWeather отклонил ключ.", "Проверьте SAYSO_OPENWEATHER_KEY."],
+  weather_key_refused: ["OpenWeather отклонил ключ.", "Проверьте SAYSO_OPENWEATHER_KEY. Активация идёт до двух часов."],
   browser_unavailable: [
     "Браузер не ответил, и неизвестно, выполнено ли последнее действие.",
     "Проверьте страницу и подключение Sayso, затем повторите.",
