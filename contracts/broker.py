@@ -5,6 +5,8 @@ import hmac
 import nkeys
 
 ACCOUNT = "SAYSO"
+# Auth callout, which decides who gets in, came with 2.10. No earlier release of it has been tried.
+OLDEST_SERVER = (2, 10, 27)
 
 
 def issuer_key(secret: str) -> nkeys.KeyPair:

@@ -11,6 +11,7 @@ import asyncpg
 from nats.aio.client import Client as Nats
 from nats.errors import Error as NatsError
 
+from contracts import broker
 from contracts.errors import CredentialsRefused, SetupError
 from contracts.settings import Settings
 from contracts.wire import MAX_MESSAGE_BYTES
@@ -39,6 +40,15 @@ def cannot_use(server: str, setting: str, error: BaseException) -> SetupError:
         f"Could not use {server}: {cause}.",
         action=f"Check that it is running, and SAYSO_{setting.upper()} or the credentials file.",
     )
+
+
+def _check_version(nats: Nats) -> None:
+    found = nats.connected_server_version
+    if (found.major, found.minor, found.patch) < broker.OLDEST_SERVER:
+        raise SetupError(
+            f"NATS {found.major}.{found.minor}.{found.patch} is too old.",
+            action=f"Run nats-server {'.'.join(map(str, broker.OLDEST_SERVER))} or later.",
+        )
 
 
 @asynccontextmanager
@@ -73,6 +83,7 @@ async def open_nats(
         raise cannot_use("NATS", setting, last_error or error) from None
     started = True
     try:
+        _check_version(nats)
         yield nats
     finally:
         await nats.close()

@@ -9,9 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from cli.stack.blocking import block_on
+from contracts import broker
 from contracts.errors import InstallFailed, SaysoError
 
-Version = tuple[int, int]
+Version = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Program:
     def _suits(self, path: str) -> bool:
         output = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
         found = re.search(self.version_pattern, output)
-        version = (int(found[1]), int(found[2])) if found else (0, 0)
+        version = tuple(map(int, found.groups())) if found else (0, 0)
         return self.oldest <= version and (self.too_new is None or version < self.too_new)
 
     def _install(self, prefix: Path, cache: Path) -> None:
@@ -68,7 +69,7 @@ class Program:
             raise InstallFailed(f"{self.title} could not be installed: {error}.") from error
 
 
-NATS = Program("NATS", "nats-server", (2, 10), None, 15)
+NATS = Program("NATS", "nats-server", broker.OLDEST_SERVER, None, 15, version_pattern=r"(\d+)\.(\d+)\.(\d+)")
 TEMPORAL = Program("Temporal", "temporal", (1, 31), "temporalio-cli>=1.7", 50, version_pattern=r"Server (\d+)\.(\d+)")
 OLLAMA = Program("Ollama", "ollama", (0, 24), "ollama>=0.24", 25)
 

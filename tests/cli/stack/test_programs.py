@@ -16,7 +16,9 @@ from contracts.errors import InstallFailed
     ("program", "says", "is_used"),
     [
         (NATS, "nats-server: v2.9.10", False),
+        (NATS, "nats-server: v2.10.4", False),
         (NATS, "nats-server: v2.10.27", True),
+        (NATS, "nats-server: v2.15.1", True),
         (TEMPORAL, "temporal version 0.0.0-DEV (Server 1.31.0, UI 2.49.1)", True),
         (TEMPORAL, "temporal version 1.3.0 (Server 1.27.1, UI 2.36.0)", False),
         (OLLAMA, "Warning: client version is 0.24.0", True),
