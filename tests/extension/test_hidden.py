@@ -8,15 +8,16 @@ from tests.support.browser import ref
 from tests.support.model import CallTool, Hang
 from tests.support.plain_browser import plain_chromium
 
-# Each stage waits in one of the ways that libraries do. Throttled, the three timers alone would take 2 s.
+# Each stage waits in one of the ways that libraries do. The timers are as slow as after five minutes out of sight.
 PAGE = """<button onclick="show()">Show</button><a href="/next">Next</a><div id="box" style="opacity: 0">Faded in</div>
 <p id="state"></p><script>
 document.onvisibilitychange = () => (state.textContent = "The tab is " + document.visibilityState);
 const frame = () => new Promise(requestAnimationFrame);
+const throttled = setTimeout;
+setTimeout = (run, _, ...given) => throttled(run, 60_000, ...given);
 const timer = (done, left = 3) => (left ? setTimeout(timer, 20, done, left - 1) : done());
 async function show() {
-  const began = performance.now();
-  timer(() => document.body.append(performance.now() - began < 1900 ? "On time" : "Late"));
+  timer(() => document.body.append("On time"));
   await frame(); await frame();
   await new Promise((done) => (box.animate({ scale: 1 }, 100).onfinish = done));
   box.style.cssText = "transition: opacity 0.1s";
@@ -25,14 +26,21 @@ async function show() {
 
 
 ENDS = """<button onclick="show()">Show</button><div id="box" style="opacity: 0">Box</div><p id="state"></p><script>
-const ends = [], frame = () => new Promise(requestAnimationFrame);
+const ends = [], older = new Animation(new KeyframeEffect(box, { scale: 1 }, 100));
+older.onfinish = () => ends.push("older");
+const frame = () => new Promise(requestAnimationFrame);
 document.onvisibilitychange = async () => {
   if (!document.hidden) await frame().then(frame);
-  state.textContent = `The tab is ${document.visibilityState}. Ended: ${ends}.`;
+  state.textContent = `The tab is ${document.visibilityState}. Ended: ${ends.sort()}.`;
 };
 function show() {
   box.style.cssText = "transition: opacity 0.1s";
   box.ontransitionend = () => ends.push("style");
+  box.animate({ scale: 1 }, 100).onfinish = () => ends.push("script");
+  const built = new Animation(new KeyframeEffect(box, { scale: 1 }, 100));
+  built.addEventListener("finish", () => ends.push("built"));
+  built.play();
+  older.play();
 }</script>"""
 
 
@@ -72,9 +80,9 @@ async def test_a_command_goes_on_in_a_hidden_tab(stack, model, site):
     assert "The next page" in arrived["new_page"]
 
 
-async def test_a_transition_does_not_end_again_when_the_tab_is_shown(stack, model, site):
+async def test_an_animation_does_not_end_again_when_the_tab_is_shown(stack, model, site):
     async with hidden(stack, model, site.add(ENDS)) as use:
         await use("click", ref=ref(model.requests[0], "Show"))
         await use("switch_tab", tab=int(re.search(r"tab (\d+):.* current", await use("list_tabs"))[1]))
         await use("wait_for", text="The tab is visible")
-        assert "Ended: style." in await use("look")
+        assert "Ended: built,older,script,style." in await use("look")

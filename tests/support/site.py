@@ -31,7 +31,9 @@ class Site:
                 time.sleep(site.delays.get(path, 0))
                 self.send_response(302 if path in site.redirects else 200)
                 self.send_header("Location", site.redirects.get(path, ""))
-                self.send_header("Content-Type", "text/html; charset=utf-8")
+                self.send_header(
+                    "Content-Type", "application/pdf" if path.endswith(".pdf") else "text/html; charset=utf-8"
+                )
                 self.end_headers()
                 self.wfile.write(f"<!doctype html>{site.pages.get(path, '')}".encode())
 

@@ -2,15 +2,12 @@
 import { type Action, type Effect, type FrameElement, type ReadBack, refsOf, ToolError } from "../page/operations";
 import { wasSaid } from "../tools/said";
 import { amendBook, bookOf, DialogShown, type Doc, inDocument, ownerOf } from "./documents";
-import { documentsIn } from "./frames";
+import { documentsIn, isLive } from "./frames";
 import { frameOf, Journey } from "./journey";
 import { siteOf } from "./sites";
 import type { Visit } from "./visit";
 
 const NOTHING: ReadBack = { actual: [], errors: [], changed: [] };
-
-const isLive = async ({ tabId, frameId, documentId }: Doc) =>
-  (await frameOf(tabId, frameId))?.documentId === documentId;
 
 async function documentFor(visit: Visit, action: Action): Promise<Doc> {
   const [top, book] = await Promise.all([visit.top(), bookOf(visit.place.tabId)]);
@@ -75,7 +72,7 @@ async function follow(visit: Visit, doc: Doc, effect: Effect, journey: Journey):
   if (journey.openedTab !== undefined) await visit.followInto(journey.openedTab);
   else if (opens && siteOf(opens)) await visit.openTab(opens);
   else if (effect.leaving || journey.begun) {
-    await journey.ended(doc.documentId, doc.frameId);
+    await journey.ended(doc.documentId, { frameId: doc.frameId, isLive: () => isLive(doc) });
     const frame = doc.frameId === 0 ? null : await frameOf(doc.tabId, doc.frameId);
     const site = siteOf(frame?.url);
     if (frame && site && visit.mayRead(site)) {

@@ -32,6 +32,7 @@ const MOST_OWNERS = 200;
 const WAIT_MS = { glance: 2500, glanceAtFrame: 1000, start: 4000, reply: 10_000 };
 const TICK_MS = { hidden: 16, visible: 250 };
 const QUIET: PageOperation["name"][] = ["glance", "read_page", "find", "number"];
+const WITHHELD = "Chrome's Site access setting keeps Sayso out of this site. Tell the user.";
 
 /** Documents that wait for the user to answer a dialog. */
 const blocked = new Set<string>();
@@ -102,6 +103,14 @@ async function send(doc: Doc, request: PageRequest, sent: () => void): Promise<P
   return reply;
 }
 
+async function whyNotBegun({ site }: Doc, error: unknown): Promise<ToolError> {
+  // As by an administrator's policy.
+  if (`${error}`.includes("cannot be scripted")) return new ToolError("page_closed_to_extensions");
+  // Chrome then holds the script back without a word.
+  const isWithheld = !(await chrome.permissions.contains({ origins: [`${site}/*`] }));
+  return isWithheld ? new ToolError("page_closed_to_extensions", WITHHELD) : new ToolError("page_busy");
+}
+
 /** The caller has checked that the document's site is allowed. */
 export function inDocument<Result>(
   doc: Doc,
@@ -132,8 +141,9 @@ export function inDocument<Result>(
       .finally(() => blocked.delete(doc.documentId));
     chrome.runtime.onMessage.addListener(hear);
     const reply = await unlessAborted(Promise.race([replied, dialog.promise]), patience)
-      .catch((error) => {
-        throw error instanceof DialogShown ? error : new ToolError(begun ? "outcome_unknown" : "page_busy");
+      .catch(async (error) => {
+        if (error instanceof DialogShown) throw error;
+        throw begun ? new ToolError("outcome_unknown") : await whyNotBegun(doc, error);
       })
       .finally(() => {
         over.abort();

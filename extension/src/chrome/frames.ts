@@ -2,36 +2,90 @@
 import { type FrameElement, OUT_OF_VIEW, type Reading, type View } from "../page/operations";
 import { unlessAborted } from "../protocol/waiting";
 import { aimedAt, type Doc, inDocument } from "./documents";
+import { frameOf } from "./journey";
 import { siteOf } from "./sites";
 
 const MOST_FRAMES = 12;
 const ANSWER_MS = 500;
 
-/** Runs in a frame, and reads nothing of its content. A blank or `srcdoc` frame has its maker's origin. */
-const introduce = () => ({
-  index: Array.from({ length: parent.length }, (_, index) => parent[index]).indexOf(window),
-  origin,
-});
+/**
+ * Runs in a frame, and reads nothing of its content. `path` has its index in its parent, then the parent's in its own,
+ * and so on. A blank or `srcdoc` frame has its maker's origin.
+ */
+function introduce() {
+  const path = [];
+  for (let inner: Window = window; inner !== inner.parent; inner = inner.parent) {
+    const { parent } = inner;
+    let index = parent.length - 1;
+    while (index >= 0 && parent[index] !== inner) index--;
+    path.push(index);
+  }
+  return { path, origin, url: location.href };
+}
+
+const introductions = (target: chrome.scripting.InjectionTarget) =>
+  unlessAborted(
+    chrome.scripting.executeScript({ target, injectImmediately: true, func: introduce }),
+    AbortSignal.timeout(ANSWER_MS),
+  ).catch(() => []);
+
+/** webNavigation forgets the frames of a page that has been in the back/forward cache, so those are asked. */
+export async function isLive(doc: Omit<Doc, "site">): Promise<boolean> {
+  const frame = await frameOf(doc.tabId, doc.frameId);
+  return frame ? frame.documentId === doc.documentId : (await introductions(aimedAt(doc).target)).length > 0;
+}
+
+interface Child {
+  frameId: number;
+  documentId: string;
+  url: string;
+  own?: ReturnType<typeof introduce>;
+}
+
+/** Each is asked by itself, so that one which hangs costs only its own content. */
+async function listedIn({ tabId, documentId: holderId }: Doc): Promise<Child[]> {
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  return Promise.all(
+    frames
+      .filter((frame) => frame.parentDocumentId === holderId && !frame.errorOccurred)
+      .map(async ({ frameId, documentId, url }) => {
+        const [answer] = await introductions({ tabId, documentIds: [documentId] });
+        return { frameId, documentId, url, own: answer?.result };
+      }),
+  );
+}
+
+/** This finds the forgotten ones too. */
+async function answeringIn({ tabId, documentId: holderId }: Doc): Promise<Child[]> {
+  const answers = await introductions({ tabId, allFrames: true });
+  const path = answers.find(({ documentId }) => documentId === holderId)?.result?.path;
+  if (!path || path.includes(-1)) return [];
+  return answers.flatMap(({ frameId, documentId, result: own }) =>
+    own?.path.length && `${own.path.slice(1)}` === `${path}` ? [{ frameId, documentId, url: own.url, own }] : [],
+  );
+}
 
 /** Pairs `<iframe>` elements with the documents in them. Chrome has no call for this. */
 export async function documentsIn(holder: Doc, elements: FrameElement[]): Promise<(Doc | undefined)[]> {
   if (elements.length === 0) return [];
-  const { tabId } = holder;
-  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
-  const children = await Promise.all(
-    frames
-      .filter((frame) => frame.parentDocumentId === holder.documentId && !frame.errorOccurred)
-      .map(async ({ frameId, documentId, url }) => {
-        const asked = chrome.scripting.executeScript({ ...aimedAt({ tabId, documentId }), func: introduce });
-        const own = (await unlessAborted(asked, AbortSignal.timeout(ANSWER_MS)).catch(() => []))[0]?.result;
-        const site = siteOf(own?.origin) ?? siteOf(url) ?? holder.site;
-        return { index: own?.index, url, doc: { tabId, frameId, documentId, site } };
-      }),
-  );
-  return elements.map(({ index, src }) => {
-    const alike = children.filter((child) => child.index === index);
-    // Frames in shadow roots all have the index -1.
-    return (alike.length === 1 ? alike[0] : alike.find(({ url }) => url === src))?.doc;
+  const pairWith = (children: Child[]) => {
+    const byIndex = Map.groupBy(children, ({ own }) => own?.path[0]);
+    return elements.map(({ index, src }) => {
+      const alike = byIndex.get(index) ?? [];
+      // Frames in shadow roots all have the index -1.
+      return alike.length === 1 ? alike[0] : alike.find(({ url }) => url === src);
+    });
+  };
+  const children = await listedIn(holder);
+  const listed = pairWith(children);
+  // A frame that hangs would keep all the others from answering.
+  const mayBeForgotten = listed.includes(undefined) && children.every(({ own }) => own);
+  const forgotten = mayBeForgotten ? pairWith(await answeringIn(holder)) : [];
+  return listed.map((known, at) => {
+    const child = known ?? forgotten[at];
+    if (!child) return undefined;
+    const { frameId, documentId, url, own } = child;
+    return { tabId: holder.tabId, frameId, documentId, site: siteOf(own?.origin) ?? siteOf(url) ?? holder.site };
   });
 }
 

@@ -42,9 +42,12 @@ export class Journey {
 
   /**
    * Waits until the frame holds another document, or it is clear that none is coming, as after a download. With
-   * `mayJump`, a move within the document is all that was asked for.
+   * `mayJump`, a move within the document is all that was asked for. `isLive` is asked if Chrome lists no such frame.
    */
-  async ended(from: string | undefined, frameId = 0, mayJump = false): Promise<void> {
+  async ended(
+    from: string | undefined,
+    { frameId = 0, mayJump = false, isLive = async (): Promise<boolean> => true } = {},
+  ): Promise<void> {
     for (const began = Date.now(); ; await sleep(WAIT_MS.poll)) {
       const [frame, tab] = await Promise.all([
         frameOf(this.tabId, frameId),
@@ -54,7 +57,7 @@ export class Journey {
       // A new tab starts with a blank document.
       const moved = frame
         ? frame.documentId !== from && (from !== undefined || /^http/.test(frame.url))
-        : frameId !== 0;
+        : frameId !== 0 && !(await isLive());
       const idle =
         this.#underWay.size === 0 && !tab?.pendingUrl && (waited > WAIT_MS.begin || (mayJump && this.#jumped));
       if (!tab || moved || idle || waited > WAIT_MS.commit) return;

@@ -1,8 +1,10 @@
+const STORE = /(^|\.)chrome(webstore)?\.google\.com\.?$/;
+
 /** The origin of an ordinary web page. Chrome closes every other kind, and its own store, to extensions. */
 export function siteOf(address: string | undefined): string | undefined {
   if (!address || !/^https?:/.test(address)) return undefined;
-  const { origin } = new URL(address);
-  return origin === "https://chromewebstore.google.com" ? undefined : origin;
+  const { origin, hostname } = new URL(address);
+  return STORE.test(hostname) ? undefined : origin;
 }
 
 /** The tab that the user is looking at; or, if that is the panel opened as a tab, the one before it. */

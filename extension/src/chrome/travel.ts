@@ -6,6 +6,7 @@ import { questions } from "../tools/questions";
 import { act } from "./acting";
 import { frameOf, Journey } from "./journey";
 import { siteOf } from "./sites";
+import { afterDragging } from "./tab-strip";
 import { tabOf, type Visit } from "./visit";
 
 /** The user must be able to read all of an address before approving it. */
@@ -42,7 +43,7 @@ async function move(visit: Visit, start: (tabId: number) => Promise<unknown>): P
   const journey = new Journey(tabId);
   try {
     await start(tabId);
-    await journey.ended(documentId, 0, true);
+    await journey.ended(documentId, { mayJump: true });
   } finally {
     journey.close();
   }
@@ -53,7 +54,7 @@ async function move(visit: Visit, start: (tabId: number) => Promise<unknown>): P
 
 export async function navigate(visit: Visit, given: string): Promise<ReadBack> {
   const url = await approvedAddress(visit, given);
-  return move(visit, (tabId) => chrome.tabs.update(tabId, { url }));
+  return move(visit, (tabId) => afterDragging(() => chrome.tabs.update(tabId, { url })));
 }
 
 export async function goBack(visit: Visit): Promise<ReadBack> {
@@ -83,7 +84,7 @@ export async function switchTab(visit: Visit, tabId: number): Promise<ReadBack> 
   const site = siteOf((await tabOf(tabId)).url);
   if (!site) throw new ToolError("page_closed_to_extensions");
   visit.requireSite(site);
-  await chrome.tabs.update(tabId, { active: true });
+  await afterDragging(() => chrome.tabs.update(tabId, { active: true }));
   await visit.settleIn(tabId);
   return arrived(visit);
 }
@@ -100,7 +101,7 @@ export async function closeTab(visit: Visit, tabId: number): Promise<ReadBack> {
   }
   const returns = tabId === visit.place.tabId && openerTabId !== undefined;
   if (returns) await visit.settleIn(openerTabId);
-  await chrome.tabs.remove(tabId);
+  await afterDragging(() => chrome.tabs.remove(tabId));
   const closed = { actual: [`tab ${tabId} is closed`], errors: [], changed: [] };
   return returns ? { ...closed, new_page: await visit.newPage() } : closed;
 }

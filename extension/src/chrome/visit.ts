@@ -14,6 +14,7 @@ import { type Doc, inDocument, renumberAfter } from "./documents";
 import { readWithFrames } from "./frames";
 import { frameOf, Journey } from "./journey";
 import { siteOf } from "./sites";
+import { afterDragging } from "./tab-strip";
 
 const MOST_REDIRECTS = 3;
 const NOT_YET_ALLOWED = "This site is not allowed yet. Call look to ask the user.";
@@ -65,11 +66,16 @@ export class Visit {
 
   /** The command's document, if it may be used. */
   async top(): Promise<Doc> {
-    const frame = await this.frame();
+    const { tabId } = this.place;
+    const [frame, tab] = await Promise.all([this.frame(), tabOf(tabId)]);
     const site = siteOf(frame?.url);
     if (!frame || !site || frame.errorOccurred) throw new ToolError("page_closed_to_extensions");
     this.requireSite(site);
-    return { tabId: this.place.tabId, frameId: 0, documentId: frame.documentId, site };
+    // A script that is sent to a frozen tab waits there until the tab is shown.
+    if (tab.frozen && !tab.active) {
+      throw new ToolError("page_busy", `Chrome froze the tab, so nothing was done. Wake it with switch_tab ${tabId}.`);
+    }
+    return { tabId, frameId: 0, documentId: frame.documentId, site };
   }
 
   async view(reading: Reading): Promise<View> {
@@ -126,7 +132,7 @@ export class Visit {
   /** The new tab comes to the front only if the user is watching the one that opens it. */
   async openTab(url: string): Promise<void> {
     const { id: openerTabId, windowId, active, index } = await tabOf(this.place.tabId);
-    const tab = await chrome.tabs.create({ url, openerTabId, windowId, active, index: index + 1 });
+    const tab = await afterDragging(() => chrome.tabs.create({ url, openerTabId, windowId, active, index: index + 1 }));
     await this.followInto(tab.id as number);
   }
 }

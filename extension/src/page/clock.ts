@@ -22,8 +22,8 @@ export function pause(ms: number): Promise<unknown> {
 export function skip(animation: Animation): void {
   const { target } = animation.effect as KeyframeEffect;
   animation.finish();
-  // This one has no path on which Chrome's own could be stopped.
-  animation.dispatchEvent(new AnimationPlaybackEvent("finish"));
+  // Only a listener that came before the page's can stop Chrome's own `finish`. `probe.ts` adds one where it can.
+  animation.dispatchEvent(new Event("sayso:finished"));
   if (!target) return;
   if (animation instanceof CSSTransition) {
     const propertyName = animation.transitionProperty;

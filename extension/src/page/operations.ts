@@ -109,7 +109,7 @@ export type PageReply = Outcome & { nextRef: number };
 /** The model reads these. None may quote anything from a site that is not allowed. */
 const MESSAGES = {
   page_closed_to_extensions: "Chrome keeps extensions out of this page. Ask the user to open an ordinary website.",
-  tab_closed: "The tab was closed. Tell the user.",
+  tab_closed: "The tab was closed, or Chrome unloaded it to save memory. Tell the user.",
   page_changed: "The tab now shows another page than this command began on, so nothing was done. Tell the user.",
   page_busy: "The page did not respond, so nothing was done. It may be showing a dialog.",
   outcome_unknown: "This action began, but its outcome is unknown. Do not repeat it. Read the page or tell the user.",

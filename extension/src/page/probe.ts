@@ -19,11 +19,11 @@ export function probe(): void {
   // biome-ignore lint/suspicious/noExplicitAny: the wrapped functions have nothing in common.
   function wrap(owner: any, name: string, around: (call: () => any, args: any[], self: any) => unknown): void {
     const real = owner[name];
+    const through = (call: () => unknown, args: unknown[], self?: unknown) =>
+      over.signal.aborted ? call() : around(call, args, self);
     const wrapper = new Proxy(real, {
-      apply(_, self, args) {
-        const call = () => Reflect.apply(real, self, args);
-        return over.signal.aborted ? call() : around(call, args, self);
-      },
+      apply: (_, self, args) => through(() => Reflect.apply(real, self, args), args, self),
+      construct: (_, args, kind) => through(() => Reflect.construct(real, args, kind), args) as object,
     });
     owner[name] = wrapper;
     over.signal.addEventListener("abort", () => {
@@ -90,6 +90,22 @@ export function probe(): void {
     addEventListener("sayso:tick", runDue, { signal: over.signal });
   }
 
+  /** When a new animation is skipped, the page hears so at once, and not again when the tab is next drawn. */
+  function finishingOnce(create: () => Animation): Animation {
+    const animation = create();
+    let announced = 0;
+    animation.addEventListener("finish", (event) => {
+      if (!event.isTrusted || announced === 0) return;
+      announced--;
+      event.stopImmediatePropagation();
+    });
+    animation.addEventListener("sayso:finished", () => {
+      announced++;
+      animation.dispatchEvent(new AnimationPlaybackEvent("finish"));
+    });
+    return animation;
+  }
+
   function watch(): void {
     const open = new Set<unknown>();
     const count = () => over.signal.aborted || tell({ kind: "work", pending: open.size });
@@ -107,6 +123,8 @@ export function probe(): void {
       return call();
     });
     followCallbacks(begin, end);
+    wrap(Element.prototype, "animate", finishingOnce);
+    wrap(window, "Animation", finishingOnce);
     for (const name of ["alert", "confirm", "prompt"]) {
       wrap(window, name, (call, [text = ""]) => {
         tell({ kind: "dialog", text: `${text}` });

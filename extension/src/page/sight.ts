@@ -32,6 +32,7 @@ const MOST = {
   selection: 300,
   excerpt: 240,
 };
+const PDF = "(This is a PDF file, and its content cannot be read.)";
 const TABLES = "table, [role=table], [role=grid], [role=treegrid]";
 
 const slotIn = finderOf("slot");
@@ -72,6 +73,8 @@ export class Sight {
           ? this.#find(reading.text)
           : this.#readUpTo(reading.part, (reading.start ?? 0) + PAGE_LENGTH),
     );
+    // Chrome's viewer looks like an empty page from here.
+    if (document.contentType === "application/pdf" && reading.name !== "find") lines.push(PDF);
     const address = this.mask(maskParameters(location.href)).slice(0, MOST.address);
     return { address, title: `Title: ${quote(document.title, this.mask)}`, lines, frames: this.#frames };
   }

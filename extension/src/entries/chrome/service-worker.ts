@@ -50,6 +50,8 @@ chrome.commands.onCommand.addListener(async (_, tab) => {
 });
 
 chrome.tabs.onRemoved.addListener(eraseBook);
+// A tab that Chrome unloads gets a new id.
+chrome.tabs.onReplaced.addListener((_, formerId) => eraseBook(formerId));
 
 chrome.runtime.onInstalled.addListener(async () => {
   await chrome.sidePanel.setPanelBehavior({ openPanelOnActionClick: true });
