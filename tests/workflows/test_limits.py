@@ -56,7 +56,18 @@ async def test_an_outage_is_waited_out_where_it_adds_nothing_to_the_history(stac
     assert (await chat.outcome(request_id)).answer == "Clicked."
 
 
-async def test_a_browser_that_only_ever_registers_again_loses_its_slot(stack, chat, model):
+@pytest.fixture
+async def slow_sending(db):
+    await db.execute("""
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN PERFORM pg_sleep(0.25); RETURN NULL; END $$;
+        CREATE TRIGGER dawdle BEFORE UPDATE OF sent ON steps EXECUTE FUNCTION dawdle();
+    """)
+    yield
+    await db.execute("DROP FUNCTION dawdle CASCADE")
+
+
+async def test_a_browser_that_only_ever_registers_again_loses_its_slot(stack, chat, model, slow_sending):
     with stack.configured("core", browser_wait_seconds=0.5, max_requests_per_second=10_000):
         model.script(CallTool("click", {}))
         context_id = await offer_unanswered(chat)
@@ -65,7 +76,9 @@ async def test_a_browser_that_only_ever_registers_again_loses_its_slot(stack, ch
         context = {"protocol": 2, "kind": "widget", "context_id": str(context_id), "tools": [CLICK]}
         while not ending.done():
             await chat.connection.call("browser_context", context)
-        assert ending.result()["error"]["code"] == "browser_unavailable"
+    assert ending.result()["error"]["code"] == "browser_unavailable"
+    # Two sendings use up its patience. A workflow task that times out repeats one.
+    assert sum(is_call(event, 1) for event in chat.events) <= 4
 
 
 async def test_terminating_a_command_that_waits_for_approval_withdraws_its_card(chat, model, temporal, db):
