@@ -99,7 +99,6 @@ class Settings(BaseSettings):
     openweather_url: WebAddress = "https://api.openweathermap.org"
     openweather_tiles_url: WebAddress = "https://tile.openweathermap.org"
     openweather_calls_per_minute: Annotated[int, Field(ge=3)] = 60
-    openweather_wait_seconds: PositiveFloat = 10
     map_tiles_url: Annotated[SecretStr, AfterValidator(_check_tile_template)] | None = None
     map_tiles_credit: str = ""
 

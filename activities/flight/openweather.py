@@ -25,6 +25,7 @@ from workflows.weather import REFRESH_EVERY
 logger = logging.getLogger(__name__)
 
 AT_ONCE = 8
+WAIT_SECONDS = 10
 # The rest of the limit is left for the map's layers.
 READINGS_SHARE = 2 / 3
 # OpenWeather asks for this, and suspends an account that stays over its limit.
@@ -113,7 +114,7 @@ async def _fetch(http: httpx.AsyncClient, airport: Airport, settings: Settings) 
     place = {"lat": str(airport.lat), "lon": str(airport.lon)}
     query = place | {"units": "metric", "appid": settings.require("openweather_key")}
     try:
-        async with asyncio.timeout(settings.openweather_wait_seconds):
+        async with asyncio.timeout(WAIT_SECONDS):
             response = await http.get("/data/2.5/weather", params=query)
         if response.status_code != httpx.codes.OK:
             return _REFUSALS.get(response.status_code, "no_answer")

@@ -1,12 +1,11 @@
 """The map's tiles, which the server fetches so that keys stay on it."""
 
 import asyncio
-import time
-from collections import OrderedDict
 
 import httpx
+from cachetools import TTLCache
 
-from activities.flight.openweather import PAUSE_AFTER_429, claim_tile
+from activities.flight.openweather import PAUSE_AFTER_429, WAIT_SECONDS, claim_tile
 from activities.services import Services
 from contracts.errors import NotFound, RateLimited, TileUnavailable
 from contracts.flight import WEATHER_LAYERS
@@ -25,25 +24,22 @@ class Tiles:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._http: httpx.AsyncClient | None = None
-        self._cache = OrderedDict[str, tuple[float, bytes, str]]()
+        self._cache = TTLCache[str, tuple[bytes, str]](CACHED_TILES, TILE_SECONDS)
 
     async def get(self, layer: str, z: int, x: int, y: int) -> tuple[bytes, str]:
         """The picture and its media type."""
         db, settings = self._services.db, self._services.settings
         address = _address(settings, layer, z, x, y)
-        if (cached := self._cache.get(address)) and time.monotonic() - cached[0] < TILE_SECONDS:
-            return cached[1:]
+        if cached := self._cache.get(address):
+            return cached
         if layer in WEATHER_LAYERS and not await claim_tile(db, settings):
             raise RateLimited("OpenWeather's limit is used up for now.", action="Wait a few minutes.")
         try:
-            async with asyncio.timeout(settings.openweather_wait_seconds):
-                picture, kind = await self._fetch(layer, address)
+            async with asyncio.timeout(WAIT_SECONDS):
+                tile = self._cache[address] = await self._fetch(layer, address)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             raise TileUnavailable from None
-        self._cache[address] = time.monotonic(), picture, kind
-        if len(self._cache) > CACHED_TILES:
-            self._cache.popitem(last=False)
-        return picture, kind
+        return tile
 
     async def _fetch(self, layer: str, address: str) -> tuple[bytes, str]:
         # Made on first use, since loading the certificates would slow every start.

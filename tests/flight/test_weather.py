@@ -18,7 +18,7 @@ async def cached(db, settings, code):
     return weather_at(code, await read_situation(db, uuid4(), uuid4()), settings)
 
 
-async def test_each_reading_has_its_age_and_a_bad_one_spoils_no_other(db, openweather):
+async def test_each_reading_has_its_age_and_a_bad_one_spoils_no_other(db, openweather, monkeypatch):
     openweather.reports = {
         "UUEE": FOG,
         "UUDD": {"visibility": None},
@@ -38,7 +38,8 @@ async def test_each_reading_has_its_age_and_a_bad_one_spoils_no_other(db, openwe
 
     openweather.asked.clear()
     openweather.reports = {"ULLI": HANG, "URSS": HANG}
-    assert await refresh(db, Settings(**openweather.settings, openweather_wait_seconds=1)) == 2
+    monkeypatch.setattr("activities.flight.openweather.WAIT_SECONDS", 1)
+    assert await refresh(db, settings) == 2
     assert sorted(openweather.asked) == ["ULLI", "URSS"]
 
 
