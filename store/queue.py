@@ -93,11 +93,15 @@ async def refusal(connection: Connection, chat_id: UUID, text: str, settings: Se
         asking = "SELECT true FROM turns WHERE chat_id = $1 AND state = 'waiting' LIMIT 1"
         if direct.verb == "stop" or await connection.fetchval(asking, chat_id):
             return None
-    everywhere, in_chat = await connection.fetchval(
-        "SELECT (count(*), count(*) FILTER (WHERE chat_id = $1)) FROM turns WHERE state IN ('queued', 'running')",
+    everywhere, in_chat, cancelled = await connection.fetchval(
+        """
+        SELECT (count(*), count(*) FILTER (WHERE here), count(*) FILTER (WHERE here AND cancel_requested))
+        FROM (SELECT chat_id = $1 AS here, cancel_requested FROM turns WHERE state IN ('queued', 'running')) AS open
+        """,
         chat_id,
     )
-    if in_chat >= settings.max_open_per_chat:
+    # A cancelled command makes way for its correction before it has ended, but only so many may be ending at once.
+    if in_chat - min(cancelled, settings.max_open_per_chat) >= settings.max_open_per_chat:
         return ServerBusy("This chat has too many commands open.")
     if everywhere >= settings.max_running_commands + settings.max_waiting_commands:
         return ServerBusy("The server's queue is full.")
