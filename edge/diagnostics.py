@@ -15,7 +15,7 @@ from contracts.audio import Count
 from contracts.diagnostics import Archive, Monitor, Overview, PhraseRecord, Replay
 from edge import viewing
 from edge.bearer import bearer_token
-from edge.http import read_body
+from edge.http import HEADERS, read_body
 from edge.parsing import parse
 from edge.rate import RateLimit
 from edge.replays import REPLAY_COMMAND, Replays
@@ -57,7 +57,9 @@ def diagnostics_routes(services: Services, rate: RateLimit, replays: Replays) ->
 
     @router.get("")
     async def page() -> Response:
-        return FileResponse(bundle.WEB_PAGES / "diagnostics.html")
+        # The page fetches audio with its token, and plays its own copy.
+        policy = {"Content-Security-Policy": f"{HEADERS['Content-Security-Policy']}; media-src blob:"}
+        return FileResponse(bundle.WEB_PAGES / "diagnostics.html", headers=policy)
 
     @router.get("/overview")
     async def overview(viewer: Person = signed_in) -> Overview:

@@ -60,6 +60,11 @@ async def last_phrase(browser, monitor):
     return words(await card.locator("h2").inner_text()), await card.locator("dt:text-is('Ingress') + dd").inner_text()
 
 
+async def plays(diagnostics):
+    await diagnostics.get_by_role("button", name="Play").click()
+    await until(lambda: diagnostics.locator("audio").evaluate("audio => audio.played.length"))
+
+
 async def test_one_recording_gives_the_same_words_through_all_three_ingresses(browser, asr):
     monitor = await open_diagnostics(browser)
     await browser.speak(LEAD_SECONDS, SENTENCE)
@@ -80,6 +85,8 @@ async def test_one_recording_gives_the_same_words_through_all_three_ingresses(br
     await expect(browser.turn()).to_be_visible()
     addresses = await browser.panel.evaluate(ADDRESSES)
     heard.append(await last_phrase(browser, monitor))
+    await monitor.get_by_role("button", name="Listen").click()
+    await plays(monitor)
 
     assert heard == [(words(SENTENCE), way) for way in ("Client's detector", "WebSocket", "WebRTC")]
     assert {address for kind, address in addresses if kind == "remote-candidate"} == {"127.0.0.1"}
@@ -141,6 +148,7 @@ async def test_a_recording_is_checked_and_a_range_of_it_replays_and_compares(bro
         with wave.open(str(await (await download.value).path())) as file:
             digest = hashlib.sha256(file.readframes(file.getnframes())).hexdigest()
         await expect(page.get_by_text(digest)).to_be_visible()
+        await plays(page)
 
         await expect(page.locator(".waveform .spoken")).to_have_count(2)
         second = await page.locator(".waveform .spoken").first.bounding_box()

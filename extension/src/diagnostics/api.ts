@@ -1,10 +1,11 @@
-import { useEffect, useState } from "preact/hooks";
-import type { ErrorInfo, Replay, ReplayStart } from "../protocol/contracts";
+import type { Replay, ReplayStart } from "../protocol/contracts";
 import { Failure } from "../protocol/failure";
-import type { Account } from "../protocol/http";
+import { type Account, ask, type Call } from "../protocol/http";
 import { sleep } from "../protocol/waiting";
 
 const REPLAY_POLL_MS = 400;
+/** Deleting a long recording takes the server a while. */
+const TIMEOUT_MS = 30_000;
 
 type Query = Record<string, string | number | null | undefined>;
 
@@ -15,27 +16,28 @@ export class Api {
     private readonly user: string,
   ) {}
 
-  async read<Value>(path: string, query: Query = {}): Promise<Value> {
-    return (await this.#ask(path, { user: this.user, ...query })).json();
+  read<Value>(path: string, query: Query = {}): Promise<Value> {
+    return ask(this.#address(path, { user: this.user, ...query }), this.#call("GET"));
   }
 
+  /** Only the start of a download is timed: an hour's recording may take minutes to come. */
   async wav(audioId: string, start: number, end: number): Promise<Blob> {
-    const path = `audio/${audioId}`;
-    return (await this.#ask(path, { start, end })).blob().catch(async () => {
+    const begin = (end: number) =>
+      ask(this.#address(`audio/${audioId}`, { start, end }), this.#call("GET"), async (response) => response);
+    return (await begin(end)).blob().catch(async () => {
       // A download that breaks off cannot say why, but the next request can.
-      await this.#ask(path, { start, end: start + 1 });
+      await begin(start + 1);
       throw Failure.local("offline");
     });
   }
 
   async delete(audioId: string): Promise<void> {
-    await this.#ask(`audio/${audioId}`, {}, { method: "DELETE" });
+    await ask(this.#address(`audio/${audioId}`), this.#call("DELETE"));
   }
 
   /** Calls `show` as each model finishes. */
   async replay(start: ReplayStart, show: (replay: Replay) => void): Promise<void> {
-    const send = async (command: object): Promise<Replay> =>
-      (await this.#ask("replay", {}, { method: "POST", body: JSON.stringify(command) })).json();
+    const send = (command: object) => ask<Replay>(this.#address("replay"), this.#call("POST", command));
     let replay = await send(start);
     for (show(replay); !replay.finished; show(replay)) {
       await sleep(REPLAY_POLL_MS);
@@ -43,51 +45,13 @@ export class Api {
     }
   }
 
-  async #ask(path: string, query: Query, init: RequestInit = {}): Promise<Response> {
+  #address(path: string, query: Query = {}): URL {
     const url = new URL(`/diagnostics/${path}`, this.account.server);
     for (const [name, value] of Object.entries(query)) if (value != null) url.searchParams.set(name, `${value}`);
-    const headers = { Authorization: `Bearer ${this.account.token}` };
-    const response = await fetch(url, { ...init, headers, credentials: "omit", redirect: "error" }).catch(() => {});
-    if (response?.ok) return response;
-    const error = await response?.json().catch(() => undefined);
-    throw typeof error?.code === "string" ? new Failure(error, response?.status) : Failure.local("offline");
+    return url;
   }
-}
 
-/** What `load` gives, loaded afresh when `keys` change, and every `everyMs` while the tab is visible. */
-export function useLoaded<Value>(load: () => Promise<Value>, keys: unknown[], everyMs?: number) {
-  const [loaded, setLoaded] = useState<{ value?: Value; error?: ErrorInfo }>({});
-  useEffect(() => {
-    let current = true;
-    async function follow() {
-      do {
-        if (!everyMs || !document.hidden) {
-          await load().then(
-            (value) => current && setLoaded({ value }),
-            (cause) => current && setLoaded({ error: Failure.from(cause).info }),
-          );
-        }
-        await sleep(everyMs ?? 0);
-      } while (current && everyMs);
-    }
-    setLoaded({});
-    void follow();
-    return () => {
-      current = false;
-    };
-  }, keys);
-  return loaded;
-}
-
-/** Runs what a button asks for, and keeps its failure. */
-export function useAction() {
-  const [state, setState] = useState<{ busy?: boolean; error?: ErrorInfo }>({});
-  function run(work: () => Promise<unknown>) {
-    setState({ busy: true });
-    work().then(
-      () => setState({}),
-      (cause) => setState({ error: Failure.from(cause).info }),
-    );
+  #call(method: Call["method"], body?: object): Call {
+    return { method, body, token: this.account.token, timeoutMs: TIMEOUT_MS };
   }
-  return { ...state, run };
 }

@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Archive, PacketRange, RecordingRecord } from "../protocol/contracts";
 import { Button, Problem } from "../ui/parts";
-import { type Api, useAction, useLoaded } from "./api";
+import type { Api } from "./api";
 import { type Clip, phraseClip, recordingClip, seconds } from "./clip";
+import { useAction, useLoaded } from "./hooks";
 import { Inspector } from "./inspector";
 import { clock, Facts, PhraseCard, textOf } from "./phrase";
 import { say } from "./words";

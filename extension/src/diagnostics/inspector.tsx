@@ -3,9 +3,10 @@ import { useEffect, useState } from "preact/hooks";
 import type { Replay, ReplayResult } from "../protocol/contracts";
 import { Button, Problem } from "../ui/parts";
 import { words } from "../ui/words";
-import { type Api, useAction } from "./api";
+import type { Api } from "./api";
 import { type Clip, seconds } from "./clip";
 import { diffWords } from "./diff";
+import { useAction } from "./hooks";
 import { Facts, scoresOf } from "./phrase";
 import { Waveform } from "./waveform";
 import { say } from "./words";
@@ -23,25 +24,17 @@ interface Props {
 /** One clip: see it, select a range, hear or download that, and decode it again. */
 export function Inspector({ api, clip, choose, models, decodeLabel, children }: Props) {
   const [replay, setReplay] = useState<Replay>();
-  const [sound, setSound] = useState<AudioContext>();
+  /** The address of the WAV that is being played. Decoded whole, an hour of it would take 690 MB. */
+  const [sound, setSound] = useState<string>();
   const [listening, decoding] = [useAction(), useAction()];
-  useEffect(() => () => void sound?.close(), [sound]);
+  useEffect(() => () => void (sound && URL.revokeObjectURL(sound)), [sound]);
   const select = (start: number, end: number) => choose({ ...clip, start, end });
 
-  async function play() {
-    const wav = await api.wav(clip.id, clip.start, clip.end);
-    const context = new AudioContext();
-    const source = new AudioBufferSourceNode(context, {
-      buffer: await context.decodeAudioData(await wav.arrayBuffer()),
-    });
-    source.onended = () => setSound(undefined);
-    source.connect(context.destination);
-    source.start();
-    setSound(context);
-  }
+  const fetchRange = async () => URL.createObjectURL(await api.wav(clip.id, clip.start, clip.end));
+  const play = async () => setSound(await fetchRange());
 
   async function download() {
-    const href = URL.createObjectURL(await api.wav(clip.id, clip.start, clip.end));
+    const href = await fetchRange();
     Object.assign(document.createElement("a"), { href, download: `${clip.id}.wav` }).click();
     URL.revokeObjectURL(href);
   }
@@ -84,6 +77,8 @@ export function Inspector({ api, clip, choose, models, decodeLabel, children }: 
         </button>
         {children}
       </div>
+      {/* biome-ignore lint/a11y/useMediaCaption: what was recognised is on the page */}
+      {sound && <audio src={sound} controls autoplay onEnded={() => setSound(undefined)} />}
       {error && <Problem error={error} />}
       <div class="results" aria-live="polite">
         {replay?.results.map((result) => (

@@ -8,7 +8,8 @@ import {
   VAD_RULES,
 } from "../protocol/contracts";
 import { Button, Problem } from "../ui/parts";
-import { type Api, useLoaded } from "./api";
+import type { Api } from "./api";
+import { useLoaded } from "./hooks";
 import { MicrophoneSettings, PhraseCard } from "./phrase";
 import { say } from "./words";
 

@@ -4,6 +4,8 @@ import { words } from "../ui/words";
 import { say } from "./words";
 
 const DECODING = ["prepare_ms", "speech_check_ms", "worker_decode_ms"];
+/** The timings that follow one another. The rest overlap these, or sum them. */
+const STAGES = ["collection_ms", "silence_ms", "worker_queue_ms", ...DECODING, "queue_ms", "model_ms", "tool_ms"];
 const INGRESSES: Record<string, string> = { webrtc: "WebRTC", websocket: "WebSocket" };
 
 export const clock = (time: string) => new Date(time).toLocaleString();
@@ -62,14 +64,14 @@ function Waterfall({ phrase: { timings: own, transcript } }: { phrase: PhraseRec
   const timings = { ...transcript?.timings, ...own };
   let end = 0;
   let earlyEnd = (timings.collection_ms ?? 0) + VAD_RULES.pause_ms;
-  const bars = Object.entries(say.stages).flatMap(([name, label]) => {
+  const bars = STAGES.flatMap((name) => {
     const ms = timings[name];
     if (ms === undefined) return [];
     const early = transcript?.parameters.early && DECODING.includes(name);
     const start = early ? earlyEnd : end;
     if (early) earlyEnd += ms;
     end = Math.max(end, start + ms);
-    return [{ label, start, ms }];
+    return [{ label: words.timings[name], start, ms }];
   });
   const percent = (ms: number) => `${(100 * ms) / (end || 1)}%`;
   return (

@@ -1,8 +1,9 @@
 import { useRef, useState } from "preact/hooks";
 import type { PhraseRecord } from "../protocol/contracts";
 import { Problem } from "../ui/parts";
-import { type Api, useLoaded } from "./api";
+import type { Api } from "./api";
 import { type Clip, seconds } from "./clip";
+import { useLoaded } from "./hooks";
 import { textOf } from "./phrase";
 import { say } from "./words";
 

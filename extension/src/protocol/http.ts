@@ -18,24 +18,51 @@ interface Routes {
   "/auth/revoke": [object, object];
 }
 
-export async function post<Path extends keyof Routes>(
+export interface Call {
+  method: "GET" | "POST" | "DELETE";
+  body?: object;
+  token?: string;
+  timeoutMs?: number;
+}
+
+/** Asks the edge. `read` takes a reply that is no refusal, and the time limit lasts until it has done so. */
+export async function ask<Value>(
+  url: URL,
+  { method, body, token, timeoutMs = TIMEOUT_MS }: Call,
+  read: (response: Response) => Promise<Value> = (response) => response.json(),
+): Promise<Value> {
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(), timeoutMs);
+  try {
+    const response = await fetch(url, {
+      method,
+      headers: {
+        ...(body && { "Content-Type": "application/json" }),
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+      body: JSON.stringify(body),
+      credentials: "omit",
+      redirect: "error",
+      signal: limit.signal,
+    });
+    if (response.ok) return await read(response);
+    const refusal = await response.json();
+    // A proxy in front of a stopped edge answers too, but not with one of Sayso's errors.
+    throw typeof refusal?.code === "string" ? new Failure(refusal, response.status) : Failure.local("offline");
+  } catch (error) {
+    throw error instanceof Failure ? error : Failure.local("offline");
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function post<Path extends keyof Routes>(
   server: string,
   path: Path,
   body: Routes[Path][0],
   token?: string,
 ): Promise<Routes[Path][1]> {
-  const response = await fetch(new URL(path, server), {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    body: JSON.stringify(body),
-    credentials: "omit",
-    redirect: "error",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => undefined);
-  const data = await response?.json().catch(() => undefined);
-  if (response?.ok && data) return data;
-  // A proxy in front of a stopped edge answers too, but not with one of Sayso's errors.
-  throw response && typeof data?.code === "string" ? new Failure(data, response.status) : Failure.local("offline");
+  return ask(new URL(path, server), { method: "POST", body, token });
 }
 
 /** A server that cannot be reached must not keep anyone from disconnecting. */

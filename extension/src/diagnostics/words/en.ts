@@ -47,17 +47,6 @@ export const en = {
   noSpeech: "No speech",
   compression: "Compression",
   passes: "Passes",
-  stages: {
-    collection_ms: "Speech",
-    silence_ms: "Closing silence",
-    worker_queue_ms: "Wait for the recogniser",
-    prepare_ms: "Resampling",
-    speech_check_ms: "Check for speech",
-    worker_decode_ms: "Whisper",
-    queue_ms: "Wait for a slot",
-    model_ms: "Language model",
-    tool_ms: "Tools",
-  },
 
   storedAudio: "Stored audio",
   recordings: "Recordings",

@@ -57,17 +57,6 @@ export const ru: typeof en = {
   noSpeech: "Вероятность тишины",
   compression: "Сжатие",
   passes: "Проходы",
-  stages: {
-    collection_ms: "Речь",
-    silence_ms: "Тишина в конце",
-    worker_queue_ms: "Ожидание распознавателя",
-    prepare_ms: "Передискретизация",
-    speech_check_ms: "Проверка речи",
-    worker_decode_ms: "Whisper",
-    queue_ms: "Ожидание в очереди",
-    model_ms: "Языковая модель",
-    tool_ms: "Инструменты",
-  },
 
   storedAudio: "Сохранённый звук",
   recordings: "Записи",
