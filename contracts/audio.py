@@ -13,10 +13,14 @@ MAX_PACKET_BYTES = 8192
 MUTED_SECONDS = 10
 # An unfinished phrase is joined with one that starts this soon after its last speech.
 JOIN_SECONDS = 1
+MAX_VOCABULARY_NAMES = 100
+MAX_NAME_CHARACTERS = 64
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 SampleRate = Annotated[int, Field(ge=8000, le=96_000)]
-Vocabulary = Annotated[list[Annotated[str, Field(max_length=64)]], Field(max_length=100)]
+Vocabulary = Annotated[
+    list[Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]], Field(max_length=MAX_VOCABULARY_NAMES)
+]
 
 
 class VadRules(Message):

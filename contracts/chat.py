@@ -131,6 +131,8 @@ class Approval(Message):
     summary: str
     needs_hand: bool = False
     kept: bool = False
+    resumes: str | None = None
+    """If the server itself asks, after an interruption: the tool that the command would go on with."""
 
 
 class Action(Message):

@@ -49,7 +49,8 @@ async def clear_for_sending(db: Database, request_id: UUID, call_id: UUID, late_
             if turn.state == "running":
                 waiting = "state = 'waiting', sequence = sequence + 1, interrupted = $2"
                 turn = await turns.update(connection, request_id, waiting, is_late)
-            approval = Approval(approval_id=approvals[0]["id"], **approvals[0])
+            resumes = call.name if approvals[0]["fingerprint"] is None else None
+            approval = Approval(approval_id=approvals[0]["id"], resumes=resumes, **approvals[0])
             return Clearance(state="approval", turn=turn, call=call, approval=approval)
         sequence = await connection.fetchval(
             """

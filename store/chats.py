@@ -12,7 +12,8 @@ LISTED_CHATS = 200
 
 _TURNS = """
     SELECT request_id, turn_id, phrase_id, text, state, answer, error, timings,
-        (SELECT json_build_object('approval_id', id, 'summary', summary, 'needs_hand', needs_hand, 'kept', kept)
+        (SELECT json_build_object('approval_id', id, 'summary', summary, 'needs_hand', needs_hand, 'kept', kept,
+                                  'resumes', CASE WHEN fingerprint IS NULL THEN name END)
          FROM approvals JOIN steps USING (call_id)
          WHERE request_id = turns.request_id AND approved IS NULL AND outcome IS NULL AND state = 'waiting'
         ) AS approval,

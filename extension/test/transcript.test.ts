@@ -83,3 +83,25 @@ test("an open turn that a restored server does not know is dropped, and a newer 
   transcript.dropUnknown({ turns: [], before: null }, transcript.clock);
   expect(shown()).toBeUndefined();
 });
+
+test("an unsent message stays where it was sent, and goes to the end when it is sent again", () => {
+  const order = () => transcript.turns.map(({ request_id }) => request_id).join(" ");
+  const numbered = (...ids: string[]) => ids.map((request_id, turn_id) => ({ request_id, turn_id }) as Turn);
+  transcript.sending("unsent", "hi");
+  transcript.update("unsent", { state: "unsent" });
+  transcript.merge(numbered("old", "R"), transcript.clock);
+  expect(order()).toBe("old R unsent");
+  transcript.sending("later", "hi");
+  transcript.merge(numbered("old", "R", "later"), transcript.clock);
+  expect(order()).toBe("old R unsent later");
+  transcript.sending("unsent", "hi");
+  expect(order()).toBe("old R later unsent");
+});
+
+test("history with no news of a turn leaves it the same object, so that it is not drawn again", () => {
+  const read = () => transcript.merge([{ ...stored("done")[0], actions: [], timings: {} } as Turn], transcript.clock);
+  read();
+  const before = shown();
+  read();
+  expect(shown()).toBe(before);
+});

@@ -118,6 +118,26 @@ async def test_the_page_hears_speech_and_keeps_its_aircraft(asr, model):
         assert faults == []
 
 
+async def test_a_link_that_fails_says_who_is_still_connected_and_settings_lead_to_the_extension(stack):
+    (first, link), (second, next_link) = invite(stack), invite(stack)
+    async with chromium(installed=False) as browser:
+        page, _ = await open_map_page(browser, link)
+        page.on("dialog", lambda dialog: dialog.accept())
+        card = page.locator(".connection")
+        await page.route("**/auth/invite", lambda route: route.abort(), times=1)
+        await page.goto(next_link.replace("/welcome", "/flight/"))
+        await expect(card.get_by_role("alert")).to_contain_text("no connection")
+        await expect(card).to_contain_text(f"Connected as {first}")
+        await browser.button("Try again").click()
+        await page.wait_for_url(f"{stack.url}/flight/")
+
+        await browser.button("Settings").click()
+        await browser.button("Connection and setup").click()
+        await expect(card).to_contain_text(f"Connected as {second}")
+        await card.get_by_role("link", name="Add the extension").click()
+        await expect(page.get_by_role("link", name="Download the extension")).to_be_visible()
+
+
 def test_a_link_that_paired_a_page_gives_one_token_and_nothing_more(stack):
     user, link = invite(stack)
     secret = {"secret": link.partition("#")[2]}

@@ -42,7 +42,7 @@ async def test_an_interrupted_command_asks_before_it_acts(stack, chat, model):
         await asyncio.sleep(4)  # the interruption itself
         await asyncio.to_thread(stack.ensure, "llm")
         approval = (await next_stage(chat, request_id, "approval"))["approval"]
-        assert ("interrupted" in approval["summary"], clicks) == (True, [])
+        assert (approval["resumes"], (await chat.turn(request_id)).approval.resumes, clicks) == ("click", "click", [])
         await decide(chat, request_id, approval, True)
         assert ((await chat.outcome(request_id)).state, len(clicks)) == ("done", 2)
 

@@ -36,6 +36,7 @@ export class Capture {
   #readings = new Readings();
   /** How many mutes and key releases the detector has yet to reach. Each may close a phrase. */
   #mutesAhead = 0;
+  #detectorFailed = false;
   #ending = false;
 
   constructor(
@@ -65,13 +66,11 @@ export class Capture {
   async start(stream: MediaStream): Promise<void> {
     await this.#microphone.start(stream);
     this.uplink.report({ action: "settings", success: true, ...this.#microphone.settings });
-    this.#reportState("capturing");
   }
 
   mute(): void {
     this.#microphone.stop();
     this.finishPhrase();
-    this.#reportState("muted");
   }
 
   finishPhrase(): void {
@@ -92,12 +91,7 @@ export class Capture {
   /** After a mute: ends the stream once all that was said has been accepted. */
   end(): void {
     this.#ending = true;
-    if (this.#mutesAhead <= 0 || this.chat.closed.aborted) this.uplink.end();
-  }
-
-  #reportState(state: "capturing" | "muted"): void {
-    const report = { action: "capture", state } as const;
-    this.uplink.report(report);
+    if (this.#mutesAhead === 0 || this.#detectorFailed || this.chat.closed.aborted) this.uplink.end();
   }
 
   #tell(message: ToDetector): void {
@@ -107,7 +101,7 @@ export class Capture {
   #hear(samples: Int16Array): void {
     this.#tape.append(samples);
     this.#tell({ type: "audio", samples });
-    this.uplink.wake();
+    this.uplink.sendNewAudio();
   }
 
   #detected(message: FromDetector): void {
@@ -129,7 +123,7 @@ export class Capture {
         break;
       case "failed":
         this.#detector.terminate();
-        this.#mutesAhead = Number.NEGATIVE_INFINITY;
+        this.#detectorFailed = true;
         this.owner.failed(Failure.local("detector_failed"));
     }
     if (this.#ending) this.end();

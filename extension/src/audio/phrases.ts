@@ -1,6 +1,6 @@
 import { VAD_RULES } from "../protocol/contracts";
 
-const FRAME_MS = (1000 * VAD_RULES.frame_samples) / VAD_RULES.analysis_rate;
+export const FRAME_MS = (1000 * VAD_RULES.frame_samples) / VAD_RULES.analysis_rate;
 export const framesIn = (ms: number) => Math.ceil(ms / FRAME_MS);
 export const isSpeech = (probability: number) => probability >= VAD_RULES.continue_probability;
 

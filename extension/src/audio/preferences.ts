@@ -1,5 +1,4 @@
-/** The server's limits on `vocabulary`. */
-export const WORD_LIST = { words: 100, characters: 64 };
+import { MAX_NAME_CHARACTERS, MAX_VOCABULARY_NAMES } from "../protocol/contracts";
 
 export const PROCESSING = ["noiseSuppression", "echoCancellation", "autoGainControl"] as const;
 
@@ -29,6 +28,6 @@ export const DEFAULT_PREFERENCES: Preferences = {
 /** The names in a list that has one a line, or commas between them, and how many of them are past the limits. */
 export function parseWordList(text: string): { vocabulary: string[]; leftOut: number } {
   const names = [...new Set(text.split(/[\n,]/).map((name) => name.trim()))].filter(Boolean);
-  const vocabulary = names.filter((name) => name.length <= WORD_LIST.characters).slice(0, WORD_LIST.words);
+  const vocabulary = names.filter((name) => name.length <= MAX_NAME_CHARACTERS).slice(0, MAX_VOCABULARY_NAMES);
   return { vocabulary, leftOut: names.length - vocabulary.length };
 }

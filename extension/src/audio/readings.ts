@@ -1,9 +1,8 @@
 import type { MeterReading, MeterReport } from "../protocol/contracts";
-import { VAD_RULES } from "../protocol/contracts";
+import { FRAME_MS } from "./phrases";
 
 /** A meter spans this many decibels below full scale. */
 const DECIBELS = 55;
-const FRAME_MS = (1000 * VAD_RULES.frame_samples) / VAD_RULES.analysis_rate;
 /** Reports overlap, since the server keeps only the latest. */
 const REPORT = { every: 16, frames: 48 };
 

@@ -1,5 +1,6 @@
 import type { Commands } from "../protocol/commands";
 import { MAX_CHUNK_BYTES, SEQUENCE_BYTES, type SentPacket } from "../protocol/contracts";
+import { sha256Hex } from "../protocol/digest";
 import type { Link } from "../protocol/link";
 import { untilAnswered } from "../protocol/waiting";
 
@@ -40,8 +41,7 @@ export class Recording {
     const place = { chunk_index: this.#totals.chunks++, first_seq: last_seq - packets.length + 1, last_seq };
     [this.#filled, this.#packets] = [0, []];
     void this.#tell(async () => {
-      const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", pcm));
-      const sha256 = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+      const sha256 = await sha256Hex(pcm);
       return { action: "manifest", stream_id: this.stream_id, ...place, bytes: pcm.length, sha256, packets };
     });
   }

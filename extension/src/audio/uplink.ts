@@ -80,8 +80,8 @@ export class Uplink {
     return this.#stream !== undefined;
   }
 
-  /** There is more on the tape. */
-  wake(): void {
+  /** Sends what has been added to the tape. */
+  sendNewAudio(): void {
     this.#pump();
   }
 

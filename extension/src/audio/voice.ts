@@ -15,7 +15,7 @@ const AFTER_RELEASE_MS = 150;
 const LONGEST_HOLD_MS = 120_000;
 
 export interface VoiceOwner extends Pick<UplinkOwner, "changed" | "failed"> {
-  level?(level: number): void;
+  level(level: number): void;
 }
 
 export interface VoiceView {
@@ -175,7 +175,7 @@ export class Voice {
   #newCapture(phraseSeconds: number): AnyCapture {
     const owner: CaptureOwner = {
       changed: this.owner.changed,
-      level: (level) => this.owner.level?.(level),
+      level: (level) => this.owner.level(level),
       vocabulary: () => this.#preferences.vocabulary,
       records: () => this.#preferences.record,
       userSpoke: () => this.hush(),

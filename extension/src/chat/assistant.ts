@@ -5,12 +5,17 @@ import { Failure } from "../protocol/failure";
 import type { Account } from "../protocol/http";
 import { Chat, type ChatView, type Surroundings } from "./chat";
 
+export interface ListedChat extends ChatSummary {
+  /** It holds a message that the server has not taken. */
+  unsent: boolean;
+}
+
 /** All that the interface shows. It is plain data, so it can cross to another document. */
 export interface View {
   chat: ChatView;
   voice: VoiceView;
   preferences: Preferences;
-  chats?: ChatSummary[];
+  chats?: ListedChat[];
   /** Why the last thing that the user asked for did not happen. */
   problem?: ErrorInfo;
 }
@@ -19,6 +24,8 @@ export interface View {
 export interface Intents {
   send(text: string, requestId?: string): void;
   cancel(requestId: string): void;
+  /** Discards an unconfirmed message, or cancels an open one, ahead of anything that is sent next. */
+  withdraw(requestId: string): void;
   decide(requestId: string, approvalId: string, approve: boolean): void;
   /** An approval's card has come into view, or has left it. */
   seeCard(approvalId: string, visible: boolean): void;
@@ -46,9 +53,9 @@ export interface Host {
   forget(chatId: string): void;
   microphoneBlocked(): void;
   /** The microphone's level, from 0 to 1. It changes too often to be part of the view. */
-  level?(level: number): void;
+  level(level: number): void;
   /** Stores the preferences, to be given to `prefer` at the next start. */
-  keep?(preferences: Preferences): void;
+  keep(preferences: Preferences): void;
 }
 
 interface Session {
@@ -56,7 +63,7 @@ interface Session {
   voice: Voice;
 }
 
-/** The chat on show with its microphone, and the chats that were left with work still open. */
+/** The chat on show with its microphone, and the chats that were left with work still open or words unsent. */
 export class Assistant implements Intents {
   #sessions = new Map<string, Session>();
   #current: Session;
@@ -80,9 +87,22 @@ export class Assistant implements Intents {
       chat: chat.view,
       voice: voice.view,
       preferences: this.#preferences,
-      chats: this.#chats,
+      chats: this.#listed,
       problem: this.#problem,
     };
+  }
+
+  /** The server does not list a chat whose every message is unsent, and there must be a way back to it. */
+  get #listed(): ListedChat[] | undefined {
+    const unsent = new Map<string, ChatSummary>();
+    for (const [session_id, { chat }] of this.#sessions) {
+      const turn = chat.transcript.turns.find(({ state }) => state === "unsent");
+      if (turn) unsent.set(session_id, { session_id, title: turn.text });
+    }
+    if (!this.#chats && unsent.size === 0) return undefined;
+    const known = this.#chats ?? [];
+    const onlyHere = [...unsent.values()].filter((own) => !known.some((chat) => chat.session_id === own.session_id));
+    return [...onlyHere, ...known].map((chat) => ({ ...chat, unsent: unsent.has(chat.session_id) }));
   }
 
   set watched(watched: boolean) {
@@ -100,6 +120,10 @@ export class Assistant implements Intents {
 
   cancel(requestId: string): void {
     this.#attempt(this.#current.chat.cancel(requestId));
+  }
+
+  withdraw(requestId: string): void {
+    this.#attempt(this.#current.chat.withdraw(requestId));
   }
 
   decide(requestId: string, approvalId: string, approve: boolean): void {
@@ -137,7 +161,7 @@ export class Assistant implements Intents {
 
   prefer(change: Partial<Preferences>): void {
     this.#preferences = { ...this.#preferences, ...change };
-    this.host.keep?.(this.#preferences);
+    this.host.keep(this.#preferences);
     this.#attempt(this.#current.voice.prefer(this.#preferences));
   }
 
@@ -146,7 +170,7 @@ export class Assistant implements Intents {
   }
 
   openChat(id: string = crypto.randomUUID()): void {
-    this.mute();
+    this.#current.voice.close();
     this.hush();
     this.#current = this.#sessions.get(id) ?? this.#session(id);
     void this.#current.voice.prefer(this.#preferences);

@@ -1,16 +1,21 @@
 import type { ServerEvent } from "../protocol/commands";
 import type { Approval, AsrResult, ChatMessage, ServiceStatus, ToolCallEvent, Turn } from "../protocol/contracts";
+import { sha256Hex } from "../protocol/digest";
 import { Failure } from "../protocol/failure";
 import type { Account } from "../protocol/http";
 import { Link, type LinkState } from "../protocol/link";
 import { untilAnswered } from "../protocol/waiting";
 import { Cards, type Opening } from "./cards";
-import { isOpen, type ShownTurn, Transcript } from "./transcript";
+import { isEnding, isOpen, isUnconfirmed, type ShownTurn, Transcript } from "./transcript";
+import { Withdrawals } from "./withdrawals";
 
 /** A tick and an unanswered `status` together stay under the 3 s in which a lost connection must show. */
 const TICK_MS = 700;
 const STATUS_MS = 2000;
+/** An event can be lost, so an open command is looked up after this long without one. */
 const QUIET_MS = 3000;
+/** The same for an approval that nobody is looking at, which may wait for days. */
+const UNWATCHED_APPROVAL_MS = 60_000;
 /** After this the user is told that a message was not confirmed, and only they can send it again. */
 const SENDING_MS = 10_000;
 
@@ -41,7 +46,7 @@ export interface ChatOwner {
   /** The chat was deleted, or is not this user's. */
   gone(): void;
   /** A command has just ended with this answer. */
-  answered?(text: string): void;
+  answered(text: string): void;
 }
 
 /** One chat: sends the user's input until it is confirmed, and keeps the transcript in step with the server. */
@@ -56,6 +61,7 @@ export class Chat {
   listening = false;
   /** When the edge last answered `status`, which it is asked while someone is looking or talking. */
   answeredAt = 0;
+  #withdrawals: Withdrawals;
   #lifetime = new AbortController();
   #cancels = new Map<string, AbortController>();
   #ticker = setInterval(() => this.#tick(), TICK_MS);
@@ -77,6 +83,7 @@ export class Chat {
       { session_id: id, role: "ui" },
       { event: (event) => this.#receive(event), state: (state) => this.#linkChanged(state) },
     );
+    this.#withdrawals = new Withdrawals(this.link);
     this.surroundings = owner.surround(this);
   }
 
@@ -95,8 +102,9 @@ export class Chat {
     };
   }
 
+  /** Whether closing it would lose something: a command's tool calls, or what the server has not been told. */
   get busy(): boolean {
-    return this.transcript.turns.some((turn) => isOpen(turn) || turn.state === "sending");
+    return this.#withdrawals.pending || this.transcript.turns.some((turn) => isOpen(turn) || isUnconfirmed(turn));
   }
 
   /** Aborts when the chat is closed. */
@@ -112,15 +120,20 @@ export class Chat {
   /** Sends typed text, or, under its own id, a held phrase or an unconfirmed message. */
   async send(text: string, request_id: string = crypto.randomUUID()): Promise<void> {
     if (this.transcript.find(request_id)?.state === "sending") return;
-    this.transcript.update(request_id, { text, state: "sending", error: null });
+    this.#cancels.delete(request_id);
+    this.transcript.sending(request_id, text);
     const stillSending = () => this.transcript.find(request_id)?.state === "sending";
     const announce = this.surroundings.begin(request_id);
     const askedAt = this.transcript.clock;
+    const attempt = async () => {
+      // A correction must not run beside the words that it corrects, nor be refused because of them.
+      const [whereabouts] = await Promise.all([announce(), this.#withdrawals.settle()]);
+      if (!this.transcript.find(request_id)) return {};
+      const message = { text, request_id, session_id: this.id, ...whereabouts };
+      return this.#withdrawals.follow(request_id, this.link.request("message", message));
+    };
     try {
-      const reply = await untilAnswered(
-        async () => this.link.request("message", { text, request_id, session_id: this.id, ...(await announce()) }),
-        AbortSignal.any([AbortSignal.timeout(SENDING_MS), this.closed]),
-      );
+      const reply = await untilAnswered(attempt, AbortSignal.any([AbortSignal.timeout(SENDING_MS), this.closed]));
       this.#heardAt = Date.now();
       if (stillSending()) this.transcript.update(request_id, { state: "queued" });
       if ("state" in reply) this.transcript.merge([reply as Turn], askedAt);
@@ -131,6 +144,18 @@ export class Chat {
       // It may have been stored all the same, and only its reply and events lost.
       this.#behind = true;
     }
+  }
+
+  /** Takes back a message that has not ended, whether or not the server has confirmed it. */
+  async withdraw(requestId: string): Promise<void> {
+    const turn = this.transcript.find(requestId);
+    if (!turn || !(isOpen(turn) || isUnconfirmed(turn))) return;
+    this.#cancelOf(requestId).abort();
+    this.#withdrawals.add(requestId);
+    if (isOpen(turn)) this.transcript.update(requestId, { cancelling: true });
+    else this.transcript.remove(requestId);
+    await untilAnswered(() => this.#withdrawals.settle(), this.closed);
+    this.#behind = true;
   }
 
   async cancel(request_id: string): Promise<void> {
@@ -212,8 +237,8 @@ export class Chat {
     if (event.kind === "widget_stage") {
       const wasDone = this.transcript.find(event.data.request_id)?.state === "done";
       const missed = this.transcript.advance(event.data);
-      if (event.data.stage === "done" && !wasDone) this.owner.answered?.(event.data.text ?? "");
-      const ended = ["done", "failed", "cancelled"].includes(event.data.stage);
+      if (event.data.stage === "done" && !wasDone) this.owner.answered(event.data.text ?? "");
+      const ended = isEnding(event.data.stage);
       if (ended) this.#cancelOf(event.data.request_id).abort();
       // History also has the turn's place in the chat and all its actions.
       if (missed || ended) this.readHistory().catch(() => (this.#behind = true));
@@ -223,15 +248,20 @@ export class Chat {
   #tick(): void {
     if (this.link.state !== "online") return;
     if (this.watched || this.listening) void this.#readStatus();
-    if (this.#behind || (this.busy && Date.now() - this.#heardAt >= QUIET_MS)) void this.#catchUp();
+    const open = this.transcript.turns.filter((turn) => isOpen(turn) || turn.state === "sending");
+    const working = open.some(({ state }) => state !== "waiting");
+    const patience = working || this.watched ? QUIET_MS : UNWATCHED_APPROVAL_MS;
+    const quiet = open.length > 0 && Date.now() - this.#heardAt >= patience;
+    // A command that waits for an approval has no call out, and the server knows this client until the link changes.
+    if (this.#behind || quiet) void this.#catchUp({ calls: this.#behind || working });
   }
 
-  async #catchUp(): Promise<void> {
+  async #catchUp({ calls }: { calls: boolean }): Promise<void> {
     this.#behind = false;
     this.#heardAt = Date.now();
     try {
       await this.readHistory();
-      await this.surroundings.catchUp();
+      if (calls) await this.surroundings.catchUp();
     } catch {
       this.#behind = true;
     }
@@ -251,8 +281,7 @@ export class Chat {
   }
 
   async #confirmShown({ phrase_id, request_id, text }: AsrResult): Promise<void> {
-    const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)));
-    const text_sha256 = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    const text_sha256 = await sha256Hex(new TextEncoder().encode(text));
     const displayed_at = new Date().toISOString();
     const receipt = { action: "receipt", phrase_id, request_id, text, text_sha256, displayed_at } as const;
     await this.link.request("audio_archive", receipt);

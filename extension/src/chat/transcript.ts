@@ -21,14 +21,22 @@ interface Entry {
   /** A piece of this step's text was missed, so the pieces after it are not shown. */
   torn: boolean;
   changedAt: number;
+  /** History told of it first, so when it came says nothing of its place. */
+  recalled: boolean;
 }
 
 const UNNUMBERED = Number.MAX_SAFE_INTEGER;
 /** A model can write hundreds of pieces a second. The first shows at once, and the rest this often. */
 const PIECES_MS = 50;
+/** Each showing costs Chrome more as the answer grows, so a very long one is shown less often. */
+const CHARACTERS_PER_MS = 200;
 
 export const isOpen = (turn: ShownTurn) => (OPEN_STATES as readonly string[]).includes(turn.state);
-const hasEnded = (turn: ShownTurn) => ["done", "failed", "cancelled"].includes(turn.state);
+export const isEnding = (stateOrStage: string) => ["done", "failed", "cancelled"].includes(stateOrStage);
+export const isUnconfirmed = ({ state }: ShownTurn) => state === "sending" || state === "unsent";
+/** Not noise, and not words that have yet to be recognised or sent. */
+export const isCommand = ({ state, error }: ShownTurn) =>
+  !["recognising", "rejected", "joined", "held", "unsent"].includes(state) && error?.stage !== "recognition";
 
 /** A chat's turns, put together from events and history, which come late, twice or not at all. */
 export class Transcript {
@@ -38,8 +46,18 @@ export class Transcript {
 
   constructor(private readonly changed: () => void) {}
 
+  /** In the server's order. A turn that it has not numbered stands before the one that was sent or spoken next. */
   get turns(): ShownTurn[] {
-    return [...this.#entries.values()].map(({ turn }) => turn).sort((a, b) => a.turn_id - b.turn_id);
+    let next = UNNUMBERED;
+    const placed = [...this.#entries.values()].reverse().map(({ turn, recalled }) => {
+      const place = turn.turn_id === UNNUMBERED ? next : turn.turn_id;
+      if (!recalled) next = place;
+      return { turn, place };
+    });
+    return placed
+      .reverse()
+      .sort((a, b) => a.place - b.place)
+      .map(({ turn }) => turn);
   }
 
   /** Take this before asking for history, and give it to `merge` with the reply. */
@@ -56,16 +74,29 @@ export class Transcript {
     this.changed();
   }
 
+  /** A message that is sent again becomes the newest. */
+  sending(requestId: string, text: string): void {
+    if (this.find(requestId)?.turn_id === UNNUMBERED) this.#entries.delete(requestId);
+    this.update(requestId, { text, state: "sending", error: null });
+  }
+
+  remove(requestId: string): void {
+    this.#entries.delete(requestId);
+    this.changed();
+  }
+
   merge(turns: Turn[], askedAt: number): void {
     for (const turn of turns) {
-      const entry = this.#entry(turn.request_id);
+      const entry = this.#entry(turn.request_id, { recalled: true });
       const shown = { ...entry.turn, ...turn };
       // Giving up on a message is no news of it, so any history that has it is right.
-      const overtaken = entry.changedAt > askedAt && !hasEnded(shown) && entry.turn.state !== "unsent";
+      const overtaken = entry.changedAt > askedAt && !isEnding(shown.state) && entry.turn.state !== "unsent";
       const beingSent = entry.turn.state === "sending" && turn.state === "held";
       const { turn_id, phrase_id } = turn;
-      entry.turn =
+      const merged =
         overtaken || beingSent ? { ...entry.turn, turn_id, phrase_id, text: entry.turn.text || turn.text } : shown;
+      // A new object is sent to the panel and drawn again.
+      if (JSON.stringify(merged) !== JSON.stringify(entry.turn)) entry.turn = merged;
     }
     this.changed();
   }
@@ -101,14 +132,14 @@ export class Transcript {
     const known = this.#entries.has(event.request_id);
     const entry = this.#entry(event.request_id);
     const repeated = event.sequence <= entry.sequence && (event.stage === "delta" || event.stage === "queued");
-    if (repeated || hasEnded(entry.turn)) return false;
+    if (repeated || isEnding(entry.turn.state)) return false;
     const gap = event.sequence > entry.sequence + 1;
     entry.sequence = event.sequence;
     entry.torn = event.stage === "delta" && (entry.torn || gap);
     const timings = { ...entry.turn.timings, ...event.timings };
     this.#apply(entry, { timings, error: null, approval: null, ...stageChange(entry, event) });
     if (event.stage !== "delta") this.changed();
-    else if (this.#pieces === "none") this.#showPieces();
+    else if (this.#pieces === "none") this.#showPieces(entry);
     else this.#pieces = "waiting";
     return gap || !known;
   }
@@ -126,16 +157,17 @@ export class Transcript {
     entry.changedAt = ++this.#clock;
   }
 
-  #showPieces(): void {
+  #showPieces(entry: Entry): void {
+    const wait = Math.max(PIECES_MS, (entry.turn.streamed.at(-1) ?? "").length / CHARACTERS_PER_MS);
     this.#pieces = "shown";
     this.changed();
     setTimeout(() => {
-      if (this.#pieces === "waiting") this.#showPieces();
+      if (this.#pieces === "waiting") this.#showPieces(entry);
       else this.#pieces = "none";
-    }, PIECES_MS);
+    }, wait);
   }
 
-  #entry(request_id: string): Entry {
+  #entry(request_id: string, { recalled = false } = {}): Entry {
     const entry = this.#entries.get(request_id) ?? {
       turn: {
         request_id,
@@ -154,6 +186,7 @@ export class Transcript {
       sequence: 0,
       torn: false,
       changedAt: 0,
+      recalled,
     };
     this.#entries.set(request_id, entry);
     return entry;

@@ -1,40 +1,42 @@
 import "leaflet/dist/leaflet.css";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Assistant } from "../chat/assistant";
-import { IngressChoice, RecordingOptions } from "../diagnostics/options";
 import type { ErrorInfo } from "../protocol/contracts";
-import { Failure } from "../protocol/failure";
 import { type Account, giveUpToken } from "../protocol/http";
 import { ChatPanel } from "../ui/chat-panel";
 import { showLevel } from "../ui/meter";
+import { IngressChoice, RecordingOptions } from "../ui/options";
 import { Button, Logo, Problem, Prose } from "../ui/parts";
 import { words } from "../ui/words";
 import { MapFeed } from "./feed";
 import "./flight.css";
 import { forgetAll, keep, recall } from "./kept";
 import { MapView } from "./map-view";
-import { findAccount } from "./pairing";
+import { type Found, findAccount, isSpent } from "./pairing";
 import { flightWords } from "./words";
 
 export function FlightPage() {
-  const [found, setFound] = useState<{ account?: Account; error?: ErrorInfo }>();
-  useEffect(() => {
-    findAccount().then(
-      (account) => setFound({ account }),
-      (cause) => setFound({ error: Failure.from(cause).info }),
-    );
-  }, []);
+  const [found, setFound] = useState<Found>();
+  useEffect(() => void findAccount().then(setFound), []);
   if (!found) return null;
-  if (found.account) return <Planner account={found.account} />;
+  if (found.account) return <Planner account={found.account} linkError={found.error} />;
   return (
     <main class="empty alone">
       <Logo />
       <h1>{flightWords.title}</h1>
-      {found.error && <Problem error={found.error} />}
+      {found.error && <LinkProblem error={found.error} />}
       <p>
         <Prose text={flightWords.notPaired} />
       </p>
     </main>
+  );
+}
+
+function LinkProblem({ error }: { error: ErrorInfo }) {
+  return (
+    <Problem error={error}>
+      {!isSpent(error) && <Button onClick={() => location.reload()}>{words.tryAgain}</Button>}
+    </Problem>
   );
 }
 
@@ -62,10 +64,10 @@ function startAssistant(account: Account, changed: () => void) {
   return { assistant, feeds };
 }
 
-function Planner({ account }: { account: Account }) {
+function Planner({ account, linkError }: { account: Account; linkError?: ErrorInfo }) {
   const [, redraw] = useState({});
   const [text, set] = useState("");
-  const [connecting, setConnecting] = useState(false);
+  const [connection, showConnection] = useState<{ linkError?: ErrorInfo } | undefined>(linkError && { linkError });
   const { assistant, feeds } = useMemo(() => startAssistant(account, () => redraw({})), [account]);
   const { view } = assistant;
   const feed = feeds.get(view.chat.id);
@@ -82,7 +84,7 @@ function Planner({ account }: { account: Account }) {
         view={view}
         intents={assistant}
         draft={{ text, set }}
-        openSettings={() => setConnecting(true)}
+        openSettings={() => showConnection({})}
         options={
           <>
             <IngressChoice {...choices} />
@@ -90,13 +92,13 @@ function Planner({ account }: { account: Account }) {
           </>
         }
       >
-        {connecting && <Connection account={account} close={() => setConnecting(false)} />}
+        {connection && <Connection account={account} {...connection} close={() => showConnection(undefined)} />}
       </ChatPanel>
     </div>
   );
 }
 
-function Connection({ account, close }: { account: Account; close(): void }) {
+function Connection({ account, linkError, close }: { account: Account; linkError?: ErrorInfo; close(): void }) {
   async function disconnect() {
     await giveUpToken(account);
     forgetAll();
@@ -104,6 +106,7 @@ function Connection({ account, close }: { account: Account; close(): void }) {
   }
   return (
     <div class="card connection">
+      {linkError && <LinkProblem error={linkError} />}
       <p>
         {words.connectedAs(account.user)} <code>{account.server}</code>
       </p>

@@ -1,23 +1,34 @@
+import type { ErrorInfo } from "../protocol/contracts";
+import { Failure } from "../protocol/failure";
 import { type Account, post } from "../protocol/http";
 import { forgetAll, keep, recall } from "./kept";
 import { flightWords } from "./words";
 
-/** Pairs by the secret in the address, if there is one. A link that is used up leaves a paired page as it is. */
-export async function findAccount(): Promise<Account | undefined> {
-  const [server, secret, known] = [location.origin, location.hash.slice(1), recall("account")];
-  if (!secret) return known;
-  try {
-    const { user } = await post(server, "/auth/invite", { secret });
-    // Another user could send their own link, and then read all that is said here.
-    if (known && known.user !== user && !confirm(flightWords.switchUser(known.user, user))) return known;
-    const { access_token: token } = await post(server, "/auth/page", { secret });
-    if (known?.user !== user) forgetAll();
-    keep("account", { server, user, token });
-    return { server, user, token };
-  } catch (error) {
-    if (known) return known;
-    throw error;
-  } finally {
-    if (recall("account")) history.replaceState(null, "", location.pathname);
-  }
+export interface Found {
+  account?: Account;
+  /** Why the link in the address was not taken. The account is then the one from before, if any. */
+  error?: ErrorInfo;
+}
+
+/** A link that failed for any other reason stays in the address, so that a reload tries it again. */
+export const isSpent = ({ code }: ErrorInfo) => code === "invite_invalid";
+
+/** Pairs by the secret in the address, if there is one. */
+export async function findAccount(): Promise<Found> {
+  const secret = location.hash.slice(1);
+  let error: ErrorInfo | undefined;
+  if (secret) await pair(secret).catch((cause) => (error = Failure.from(cause).info));
+  const account = recall("account");
+  if (account && (!error || isSpent(error))) history.replaceState(null, "", location.pathname);
+  return { account, error };
+}
+
+async function pair(secret: string): Promise<void> {
+  const [server, known] = [location.origin, recall("account")];
+  const { user } = await post(server, "/auth/invite", { secret });
+  // Another user could send their own link, and then read all that is said here.
+  if (known && known.user !== user && !confirm(flightWords.switchUser(known.user, user))) return;
+  const { access_token: token } = await post(server, "/auth/page", { secret });
+  if (known?.user !== user) forgetAll();
+  keep("account", { server, user, token });
 }

@@ -16,6 +16,10 @@ export const MUTED_SECONDS = 10 as const;
 
 export const JOIN_SECONDS = 1 as const;
 
+export const MAX_VOCABULARY_NAMES = 100 as const;
+
+export const MAX_NAME_CHARACTERS = 64 as const;
+
 export const WEATHER_LAYERS = ["clouds", "precipitation", "wind", "temp", "pressure"] as const;
 
 export const MAX_CHUNK_BYTES = 24000 as const;
@@ -52,6 +56,8 @@ export interface Approval {
   summary: string;
   needs_hand?: boolean;
   kept?: boolean;
+  /** If the server itself asks, after an interruption: the tool that the command would go on with. */
+  resumes?: string | null;
 }
 
 export interface ApprovalRequest {

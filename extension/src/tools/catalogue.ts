@@ -53,11 +53,15 @@ export const RUN_JS = {
 };
 
 /** The server calls this one itself, and does not offer it to the model. */
-export const DIRECT_COMMAND = acts("Carry out a command that needs no model.", {
-  verb: z.enum(["click", "show_numbers", "scroll_up", "scroll_down", "back"]),
-  language: z.enum(["en", "ru"]),
-  target: z.string().optional(),
-});
+export const DIRECT_COMMAND = {
+  description: "Carry out a command that needs no model.",
+  input: z.object({
+    verb: z.enum(["click", "show_numbers", "scroll_up", "scroll_down", "back"]),
+    language: z.enum(["en", "ru"]),
+    target: z.string().optional(),
+  }),
+  readOnly: false,
+};
 
 export function parseOperation(name: string, input: unknown): Operation {
   const tool = Object.hasOwn(PAGE_TOOLS, name) ? PAGE_TOOLS[name as keyof typeof PAGE_TOOLS] : undefined;

@@ -1,14 +1,12 @@
 // Commands that need no model. They are made of the same operations as the typed tools, so the same rules hold.
 import { type Glance, type Operation, OUT_OF_VIEW, type ReadBack, ToolError } from "../page/operations";
 import { AT_THE_END } from "../page/scrolling";
+import type { DIRECT_COMMAND } from "./catalogue";
 import { wordsOf } from "./said";
 import { numberIn } from "./spoken-numbers";
+import type { z } from "./zod";
 
-export interface DirectCommand {
-  verb: "click" | "show_numbers" | "scroll_up" | "scroll_down" | "back";
-  language: "en" | "ru";
-  target?: string;
-}
+export type DirectCommand = z.infer<typeof DIRECT_COMMAND.input>;
 
 export interface Control {
   ref: string;

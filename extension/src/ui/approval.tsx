@@ -7,13 +7,10 @@ import { words } from "./words";
 /** If the approval asks for leave to use a site, gives the function that allows that site for good. */
 export type Always = (approval: Approval) => (() => Promise<void>) | undefined;
 
-/** The question that the server asks by itself. It is worded in English, whatever the user's language. */
-const INTERRUPTED = /^This command was interrupted for over (\S+) s\. Go on with its (\S+) action\?$/;
-
-function questionOf({ summary, kept }: Approval): string {
+function questionOf({ summary, kept, resumes }: Approval): string {
   if (kept) return words.askedElsewhere;
-  const [, seconds, tool] = summary.match(INTERRUPTED) ?? [];
-  return seconds && tool ? words.interrupted(seconds, words.tools[tool] ?? tool) : summary;
+  // The server words its own question in English, whatever the user's language.
+  return resumes ? words.interrupted(words.tools[resumes] ?? resumes) : summary;
 }
 
 /** Tells the assistant whether the user can see the card, since a spoken yes counts only then. */

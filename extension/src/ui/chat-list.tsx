@@ -9,11 +9,12 @@ export function ChatList({ view, intents, open }: { view: View; intents: Intents
     <nav class="chats" aria-label={words.chats}>
       {view.chats?.length === 0 && <p class="fine">{words.noChats}</p>}
       <ul>
-        {view.chats?.map(({ session_id: id, title }) => (
+        {view.chats?.map(({ session_id: id, title, unsent }) => (
           <li key={id} aria-current={id === view.chat.id}>
             <Button look="title" onClick={() => open(id)}>
               {title || words.untitled}
             </Button>
+            {unsent && <span class="fine">{words.hasUnsent}</span>}
             <IconButton
               icon={deleting === id ? "close" : "trash"}
               label={deleting === id ? words.keep : words.deleteChat(title || words.untitled)}

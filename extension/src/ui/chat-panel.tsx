@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Intents, View } from "../chat/assistant";
 import type { Always } from "./approval";
 import { ChatList } from "./chat-list";
@@ -7,7 +7,7 @@ import "./chat.css";
 import { Composer, type Draft } from "./composer";
 import { Options } from "./options";
 import { Button, IconButton, Logo, Problem, Prose } from "./parts";
-import { TurnView } from "./turn";
+import { Turns } from "./turn";
 import { words } from "./words";
 
 const NEAR_END_PX = 40;
@@ -47,15 +47,25 @@ export function ChatPanel({ view, intents, draft, openSettings, always, options,
     setScreen("conversation");
   }
 
-  function leaveOnEscape({ key }: KeyboardEvent) {
-    if (key !== "Escape") return;
-    intents.hush();
+  /** A web page shows its connection among the children. */
+  function showConnection() {
     setScreen("conversation");
+    openSettings();
   }
 
+  // Not on the panel's own element: the focus falls to the body when a pressed button goes.
+  useEffect(() => {
+    function leaveOnEscape({ key }: KeyboardEvent) {
+      if (key !== "Escape") return;
+      intents.hush();
+      setScreen("conversation");
+    }
+    addEventListener("keydown", leaveOnEscape);
+    return () => removeEventListener("keydown", leaveOnEscape);
+  }, [intents]);
+
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: it only hears the keys of the controls inside it
-    <div class="panel" data-connection={view.chat.connection} onKeyDown={leaveOnEscape}>
+    <div class="panel" data-connection={view.chat.connection}>
       <header>
         <IconButton
           icon={screen === "chats" ? "back" : "chats"}
@@ -79,14 +89,14 @@ export function ChatPanel({ view, intents, draft, openSettings, always, options,
           <Button onClick={() => intents.prefer({ record: false })}>{words.recording.turnOff}</Button>
         </p>
       )}
-      <Notices view={view} openSettings={openSettings} />
+      <Notices view={view} openSettings={showConnection} />
       {screen === "chats" && <ChatList view={view} intents={intents} open={open} />}
       {screen === "settings" && (
         <Options preferences={view.preferences} prefer={(change) => intents.prefer(change)}>
           {options}
           <section>
             <h2>{words.server}</h2>
-            <Button onClick={openSettings}>{words.connection}</Button>
+            <Button onClick={showConnection}>{words.connection}</Button>
           </section>
         </Options>
       )}
@@ -135,13 +145,12 @@ function Conversation({
   const scroller = useRef<HTMLElement>(null);
   const following = useRef(true);
   const lastId = chat.turns.at(-1)?.request_id;
-  const shape = JSON.stringify(chat.turns.slice(-2));
   useLayoutEffect(() => {
     following.current = true;
   }, [lastId, latestQuestion({ chat })]);
   useLayoutEffect(() => {
     if (following.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  }, [shape]);
+  }, [chat.turns.at(-1), chat.turns.at(-2), chat.turns.find(({ state }) => state === "running")]);
 
   // A notice, the meter or a longer draft takes room from the conversation.
   useLayoutEffect(() => {
@@ -170,23 +179,14 @@ function Conversation({
             </Button>
           ))}
           {chat.status?.notice && (
-            <p class="card mild">
+            <p class="card">
               <Prose text={chat.status.notice} />
             </p>
           )}
         </div>
       )}
       <div role="log" aria-label={words.conversation}>
-        {chat.turns.map((turn) => (
-          <TurnView
-            key={turn.request_id}
-            turn={turn}
-            intents={intents}
-            always={always}
-            isLast={turn.request_id === lastId}
-            workflowsUrl={chat.status?.workflows_url}
-          />
-        ))}
+        <Turns turns={chat.turns} intents={intents} always={always} workflowsUrl={chat.status?.workflows_url} />
       </div>
     </main>
   );

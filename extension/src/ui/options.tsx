@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { PROCESSING, type Preferences, parseWordList, WORD_LIST } from "../audio/preferences";
+import { PROCESSING, type Preferences, parseWordList } from "../audio/preferences";
 import { localVoices } from "../audio/speaker";
+import { MAX_NAME_CHARACTERS, MAX_VOCABULARY_NAMES } from "../protocol/contracts";
 import "./options.css";
 import { words } from "./words";
 
@@ -10,9 +11,11 @@ interface Props {
   prefer(change: Partial<Preferences>): void;
 }
 
-export function Options({ preferences, prefer, children }: Props & { children?: ComponentChildren }) {
-  const toggle = (name: (typeof PROCESSING)[number] | "speakAnswers") => (
-    <label class="toggle" key={name}>
+type Switch = (typeof PROCESSING)[number] | "speakAnswers" | "record";
+
+function Toggle({ name, preferences, prefer }: Props & { name: Switch }) {
+  return (
+    <label class="toggle">
       {words.preferences[name]}
       <input
         type="checkbox"
@@ -21,6 +24,10 @@ export function Options({ preferences, prefer, children }: Props & { children?: 
       />
     </label>
   );
+}
+
+export function Options({ preferences, prefer, children }: Props & { children?: ComponentChildren }) {
+  const toggle = (name: Switch) => <Toggle key={name} name={name} preferences={preferences} prefer={prefer} />;
   return (
     <main class="options">
       <section>
@@ -36,6 +43,41 @@ export function Options({ preferences, prefer, children }: Props & { children?: 
       </section>
       {children}
     </main>
+  );
+}
+
+export function RecordingOptions({ preferences, prefer, diagnostics }: Props & { diagnostics: string }) {
+  return (
+    <section>
+      <h2>{words.recording.title}</h2>
+      <Toggle name="record" preferences={preferences} prefer={prefer} />
+      <p class="fine">
+        {words.recording.text}{" "}
+        <a href={diagnostics} target="_blank" rel="noreferrer">
+          {words.recording.open}
+        </a>
+      </p>
+    </section>
+  );
+}
+
+export function IngressChoice({ preferences, prefer }: Props) {
+  const { title, ...choices } = words.ingress;
+  return (
+    <section>
+      <h2>{title}</h2>
+      <select
+        aria-label={title}
+        value={preferences.ingress}
+        onChange={({ currentTarget }) => prefer({ ingress: currentTarget.value as Preferences["ingress"] })}
+      >
+        {Object.entries(choices).map(([value, label]) => (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        ))}
+      </select>
+    </section>
   );
 }
 
@@ -91,7 +133,7 @@ function WordList({ preferences, prefer }: Props) {
         onInput={({ currentTarget }) => change(currentTarget.value)}
       />
       <p class="fine" id="word-list-note" role="status">
-        {leftOut > 0 ? words.wordsLeftOut(leftOut, WORD_LIST.words, WORD_LIST.characters) : words.wordListText}
+        {leftOut > 0 ? words.wordsLeftOut(leftOut, MAX_VOCABULARY_NAMES, MAX_NAME_CHARACTERS) : words.wordListText}
       </p>
     </section>
   );

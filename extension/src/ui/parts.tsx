@@ -86,7 +86,7 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
 export function Problem({ error, mild, children }: { error: ErrorInfo; mild?: boolean; children?: ComponentChildren }) {
   const [message, action] = words.errors[error.code] ?? [error.message, error.action];
   return (
-    <div class={`card ${mild ? "mild" : "bad"}`} role={mild ? "status" : "alert"}>
+    <div class={mild ? "card" : "card bad"} role={mild ? "status" : "alert"}>
       <strong title={error.message}>
         <Prose text={message} />
       </strong>

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Intents } from "../chat/assistant";
-import { isOpen, type ShownTurn } from "../chat/transcript";
+import type { ShownTurn } from "../chat/transcript";
 import { MAX_TEXT_CHARACTERS } from "../protocol/contracts";
 import { Button, Icon, IconButton, isSendKey } from "./parts";
 import { words } from "./words";
@@ -19,7 +19,7 @@ export function Said({ turn, intents }: { turn: ShownTurn; intents: Intents }) {
 
   function resend() {
     if (!edited?.trim()) return;
-    if (isOpen(turn)) intents.cancel(turn.request_id);
+    intents.withdraw(turn.request_id);
     intents.send(edited.trim());
     setEdited(undefined);
   }
@@ -42,7 +42,7 @@ export function Said({ turn, intents }: { turn: ShownTurn; intents: Intents }) {
           onKeyDown={onKeyDown}
         />
         <div class="buttons">
-          <Button onClick={() => setEdited(undefined)}>{words.discard}</Button>
+          <Button onClick={() => setEdited(undefined)}>{words.keepAsItWas}</Button>
           <Button look="primary" onClick={resend}>
             {words.resend}
           </Button>

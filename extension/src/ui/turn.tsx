@@ -1,6 +1,7 @@
+import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Intents } from "../chat/assistant";
-import { isOpen, type ShownTurn } from "../chat/transcript";
+import { isCommand, isOpen, type ShownTurn } from "../chat/transcript";
 import { type Always, ApprovalCard } from "./approval";
 import { Markdown } from "./markdown";
 import { Button, CopyButton, Icon, Problem } from "./parts";
@@ -14,14 +15,26 @@ const duration = (ms: number) => `${Math.round(ms).toLocaleString(words.language
 interface Props {
   turn: ShownTurn;
   intents: Intents;
-  isLast: boolean;
+  isLatestCommand: boolean;
   workflowsUrl?: string | null;
   always?: Always;
 }
 
-/** A turn that has not changed is not drawn again, so a key or a word costs the same in a chat of any length. */
-export function TurnView(props: Props) {
-  return useMemo(() => <Turn {...props} />, Object.values(props));
+/** A key that is typed changes no turn, and a word of an answer changes one. The others are not drawn again. */
+export function Turns({ turns, ...shared }: Omit<Props, "turn" | "isLatestCommand"> & { turns: ShownTurn[] }) {
+  const drawn = useMemo(() => new WeakMap<ShownTurn, JSX.Element>(), Object.values(shared));
+  return useMemo(() => {
+    const latestCommand = turns.findLast(isCommand);
+    const elements = turns.map((turn) => {
+      const isLatestCommand = turn === latestCommand;
+      // Preact skips an element that it is given again.
+      if (drawn.get(turn)?.props.isLatestCommand !== isLatestCommand) {
+        drawn.set(turn, <Turn key={turn.request_id} turn={turn} isLatestCommand={isLatestCommand} {...shared} />);
+      }
+      return drawn.get(turn);
+    });
+    return <>{elements}</>;
+  }, [turns, drawn]);
 }
 
 function Turn(props: Props) {
@@ -84,28 +97,32 @@ function Steps({ actions, state }: ShownTurn) {
   );
 }
 
-function Trouble({ turn: { error, state, text, request_id, phrase_id }, intents, isLast }: Props) {
+function Trouble({ turn: { error, state, text, request_id, phrase_id }, intents, isLatestCommand }: Props) {
   if (!error || state === "cancelled") return null;
   const resend = () => intents.send(text, request_id);
   const [label, onClick] =
     (state === "held" && [words.send, resend]) ||
     (error.code === "no_speech" && phrase_id && [words.recogniseAnyway, () => intents.recogniseAnyway(phrase_id)]) ||
     (state === "unsent" && [words.sendAgain, resend]) ||
-    (error.code === "tool_budget_exceeded" && isLast && [words.continue, () => intents.send(words.continue)]) ||
+    (error.code === "tool_budget_exceeded" &&
+      isLatestCommand && [words.continue, () => intents.send(words.continue)]) ||
     [];
   return (
     <Problem error={{ ...error, request_id }} mild={state === "held" || state === "rejected"}>
       {onClick && (
-        <Button look={state === "rejected" ? "" : "primary"} onClick={onClick}>
-          {label}
-        </Button>
+        <>
+          <Button look={state === "rejected" ? "" : "primary"} onClick={onClick}>
+            {label}
+          </Button>
+          {state === "unsent" && <Button onClick={() => intents.withdraw(request_id)}>{words.discard}</Button>}
+        </>
       )}
     </Problem>
   );
 }
 
-function Details({ turn: { timings, request_id, phrase_id, state, error }, workflowsUrl }: Props) {
-  const hasCommand = state !== "held" && error?.stage !== "recognition";
+function Details({ turn, workflowsUrl }: Props) {
+  const { timings, request_id, phrase_id } = turn;
   const order = Object.keys(words.timings);
   const link = (workflowId: string, label: string) => (
     <a href={`${workflowsUrl}/${workflowId}`} target="_blank" rel="noreferrer">
@@ -130,7 +147,7 @@ function Details({ turn: { timings, request_id, phrase_id, state, error }, workf
       </dl>
       <div class="buttons">
         {workflowsUrl && phrase_id && link(`phrase-${phrase_id}`, words.phraseWorkflow)}
-        {workflowsUrl && hasCommand && link(`command-${request_id}`, words.commandWorkflow)}
+        {workflowsUrl && isCommand(turn) && link(`command-${request_id}`, words.commandWorkflow)}
         <CopyButton text={request_id} label={words.copyId} />
       </div>
     </details>

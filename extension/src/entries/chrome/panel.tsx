@@ -9,10 +9,10 @@ import { useStored } from "../../chrome/ui/hooks";
 import { TalkShortcut } from "../../chrome/ui/shortcuts";
 import { SiteBar } from "../../chrome/ui/site-bar";
 import { WithheldSites } from "../../chrome/ui/withheld";
-import { RecordingOptions } from "../../diagnostics/options";
 import { ChatPanel } from "../../ui/chat-panel";
 import { showLevel } from "../../ui/meter";
 import { mount } from "../../ui/mount";
+import { RecordingOptions } from "../../ui/options";
 import { Button, Logo, Prose } from "../../ui/parts";
 import { words } from "../../ui/words";
 

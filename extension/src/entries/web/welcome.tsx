@@ -19,7 +19,7 @@ function useInstalled(): boolean {
   return installed;
 }
 
-function HowToInstall({ folder }: { folder: string | null }) {
+function HowToInstall({ folder }: { folder?: string | null }) {
   return (
     <>
       <ol>
@@ -46,6 +46,17 @@ function HowToInstall({ folder }: { folder: string | null }) {
   );
 }
 
+function Connect() {
+  return (
+    <>
+      <p>{words.connectText}</p>
+      <button type="button" id="connect" class="primary">
+        {words.connect}
+      </button>
+    </>
+  );
+}
+
 function Welcome({ secret }: { secret: string }) {
   const installed = useInstalled();
   const [invitation, setInvitation] = useState<Invitation>();
@@ -60,26 +71,24 @@ function Welcome({ secret }: { secret: string }) {
   return (
     <Guide title={words.welcomeTitle(invitation?.user)} text={words.welcomeText}>
       {error && <Problem error={error} />}
-      {!secret && (
-        <p class="card mild">
-          <Prose text={words.noSecret} />
-        </p>
-      )}
       <p class="card">
         <a href={`/flight/#${secret}`}>{flightWords.invitation}</a>
       </p>
       <div aria-live="polite">
         <Step number={1} title={words.installTitle} done={installed}>
-          {installed ? <p>{words.installed}</p> : invitation && <HowToInstall folder={invitation.extension_folder} />}
+          {installed ? (
+            <p>{words.installed}</p>
+          ) : (
+            (invitation || !secret) && <HowToInstall folder={invitation?.extension_folder} />
+          )}
         </Step>
         <Step number={2} title={words.connectTitle}>
-          {installed && invitation && (
-            <>
-              <p>{words.connectText}</p>
-              <button type="button" id="connect" class="primary">
-                {words.connect}
-              </button>
-            </>
+          {secret ? (
+            installed && invitation && <Connect />
+          ) : (
+            <p>
+              <Prose text={words.noSecret} />
+            </p>
           )}
         </Step>
         <Step number={3} title={words.microphoneTitle} />

@@ -43,6 +43,7 @@ export const en = {
   chats: "Chats",
   noChats: "No chats yet.",
   untitled: "Untitled chat",
+  hasUnsent: "Not sent",
   deleteChat: (title: string) => `Delete “${title}”`,
   deleteForGood: "Delete for good",
   keep: "Keep",
@@ -56,6 +57,7 @@ export const en = {
   connecting: "Connecting…",
   offline: "No connection to the server. Trying again…",
   revoked: "This browser's access was revoked. Pair it again with a new link.",
+  tryAgain: "Try again",
   pairAgain: "Pair again",
   noRecogniser: "Speech recognition is not running. You can still type.",
   noModel: "The language model is not running.",
@@ -82,6 +84,7 @@ export const en = {
   spoken: "Spoken",
   edit: "Edit and resend",
   resend: "Resend",
+  keepAsItWas: "Keep as it was",
   discard: "Discard",
   recogniseAnyway: "Recognise anyway",
   states: {
@@ -103,8 +106,7 @@ export const en = {
   askedElsewhere: "Only the browser where the command began can show this question. Approve it there.",
   sayYesOrNo: "Or say “yes” or “no” within 30 seconds.",
   needsHand: "A spoken “yes” counts here only with push-to-talk.",
-  interrupted: (seconds: string, step: string) =>
-    `This command was interrupted for over ${seconds} s. Go on with its next step, “${step}”?`,
+  interrupted: (step: string) => `This command was interrupted for a while. Go on with its next step, “${step}”?`,
   tools: {
     read_page: "Read the page",
     click: "Click",
@@ -144,7 +146,7 @@ export const en = {
     queue_ms: "Wait in the queue",
     first_text_ms: "First word",
     model_ms: "Model",
-    tool_ms: "Page actions",
+    tool_ms: "Tools",
     total_ms: "Total",
   } as Record<string, string>,
 
@@ -156,10 +158,10 @@ export const en = {
     echoCancellation: "Echo cancellation",
     autoGainControl: "Automatic gain",
     speakAnswers: "Read answers aloud",
+    record: "Record everything",
   },
   recording: {
     title: "Diagnostics",
-    toggle: "Record everything",
     text: "The server then keeps all that the microphone hears while it is on, not only your phrases.",
     open: "Open diagnostics",
     on: "Full recording is on",
@@ -198,8 +200,7 @@ export const en = {
 
   welcomeTitle: (user?: string) => (user ? `Welcome, ${user}` : "Welcome to Sayso"),
   welcomeText: "Speak or type, and Sayso answers or acts on the page in front of you. Setting up takes a minute.",
-  noSecret:
-    "This address has no pairing secret. Open the whole link that `sayso up` or `sayso users invite NAME` prints.",
+  noSecret: "This takes a pairing link. Open the whole one that `sayso up` or `sayso users invite NAME` prints.",
   stepDone: "Done",
   installTitle: "Add the extension to Chrome",
   installed: "The extension is installed.",
