@@ -3,12 +3,13 @@ from uuid import uuid4
 import pytest
 from playwright.async_api import expect
 
-from cli.client import Connection
+from cli.client import Connection, Microphone
 from cli.stack.probes import with_database
 from store.users import add_token
-from tests.support.browser import chromium, page_seen, reaches
+from tests.support.browser import VOICES, chromium, page_seen, reaches
 from tests.support.model import CallTool, Hang, Refuse
 from tests.support.site import COUNTER
+from tests.support.speech import noise
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -56,15 +57,19 @@ async def test_a_failure_shows_its_cause_remedy_stage_and_id(browser, model):
         await expect(turn.get_by_role("alert")).to_contain_text(part)
 
 
-async def test_continue_goes_on_after_the_action_budget(stack, browser, model, site):
+async def test_continue_goes_on_after_the_action_budget_whatever_noise_follows(stack, asr, browser, model, site):
     page = await browser.visit(site.add(COUNTER))
     model.respond(lambda _: CallTool("click", {"ref": "e1"}))
     await reaches(await browser.send("Keep saving"), "failed")
     await expect(page.locator("#count")).to_have_text(str(stack.settings.max_tool_actions))
 
+    async with await browser.second_client(asr) as chat, Microphone(chat, 16_000) as microphone:
+        await microphone.say(noise(1))
+    await reaches(browser.turn(1), "rejected")
+
     model.respond(lambda _: "Finished.")
     await browser.button("Continue").click()
-    await expect(browser.turn(1).locator(".answer")).to_have_text("Finished.")
+    await expect(browser.turn(2).locator(".answer")).to_have_text("Finished.")
 
 
 async def test_a_refused_message_keeps_its_text_and_runs_when_sent_again(browser, model):
@@ -80,6 +85,50 @@ async def test_a_refused_message_keeps_its_text_and_runs_when_sent_again(browser
     await browser.button("Send again").click()
     await reaches(third, "done")
     assert page_seen(model.requests[-1]).endswith("Three")
+
+
+async def test_a_refused_message_outlasts_another_chat_and_can_be_discarded_or_corrected(browser, model):
+    model.script(thinking := Hang())
+    await browser.send("One")
+    await thinking.opened
+    await reaches(await browser.send("Two"), "queued")
+    await reaches(await browser.send("Three"), "unsent")
+    await reaches(await browser.send("Four"), "unsent")
+    thinking.release("OK")
+    await reaches(browser.turn(1), "done")
+    await browser.panel.bring_to_front()
+    await browser.button("New chat").click()
+    await browser.button("Chats").click()
+    await browser.panel.locator("li", has_text="Not sent").get_by_role("button", name="One", exact=True).click()
+
+    await browser.button("Discard").first.click()
+    await expect(browser.turn(2)).to_contain_text("Four")
+    await browser.turn(2).get_by_label("Edit and resend").press("Enter")
+    await browser.panel.locator(".editor textarea:focus").fill("Five")
+    await browser.panel.keyboard.press("Enter")
+    await expect(browser.panel.locator(".said")).to_have_text(["You: One", "You: Two", "You: Five"])
+    await reaches(browser.turn(), "done")
+
+
+async def test_escape_stops_a_spoken_answer_with_the_focus_on_nothing(browser):
+    await (await browser.offscreen())(VOICES)
+    await browser.button("Settings").click()
+    await browser.panel.get_by_label("Read answers aloud").click()
+    await browser.button("Settings").click()
+    await browser.ask("Tell me")
+    await expect(browser.button("Stop speaking")).to_be_visible()
+    await browser.panel.locator("textarea").blur()
+    await browser.panel.keyboard.press("Escape")
+    await expect(browser.button("Stop speaking")).to_be_hidden()
+
+
+async def test_typing_asks_first_after_a_command_that_this_browser_knows_nothing_of(stack, browser, model, site):
+    await browser.visit(site.add('<input aria-label="Note">'))
+    async with await browser.second_client(stack) as chat:
+        await chat.outcome(await chat.send("Read my mail"))
+    await reaches(browser.turn(), "done")
+    model.script(CallTool("fill", {"fields": [{"ref": "e1", "value": "code 4711"}]}))
+    await expect((await browser.send("Fill it in")).locator(".ask")).to_contain_text("may come from another site")
 
 
 async def test_editing_a_running_command_cancels_it_and_sends_the_new_words(browser, model):

@@ -6,6 +6,7 @@ import { Failure } from "../protocol/failure";
 import { untilAnswered } from "../protocol/waiting";
 import { KeptQuestions } from "./kept-questions";
 import { Ledger, type Shelf } from "./ledger";
+import { SitesRead } from "./sites-read";
 import type { Toolbox } from "./toolbox";
 import { trim, trimText } from "./trim";
 
@@ -54,7 +55,7 @@ export class Tabs implements Surroundings {
   #queue: Promise<unknown> = Promise.resolve();
   #tying: Promise<unknown> = Promise.resolve();
   #answering = new Set<string>();
-  #read?: Promise<Set<string>>;
+  #read: SitesRead;
 
   constructor(
     private readonly chat: Chat,
@@ -64,6 +65,7 @@ export class Tabs implements Surroundings {
   ) {
     this.#ledger = new Ledger(shelf);
     this.#questions = new KeptQuestions(shelf);
+    this.#read = new SitesRead(shelf, async (requestId) => (await this.#tieOf(requestId)) !== undefined);
   }
 
   begin(id: string): () => Promise<Whereabouts> {
@@ -102,8 +104,12 @@ export class Tabs implements Surroundings {
     if (!place) return undefined;
     const contextId = (await this.shelf.get<string>(`tab/${place.tabId}`)) ?? crypto.randomUUID();
     const tie = { place, contextId, sites: [], tabs: [] };
-    await Promise.all([this.shelf.set(`tab/${place.tabId}`, contextId), this.shelf.set(`tie/${id}`, tie)]);
+    await Promise.all([this.shelf.set(`tab/${place.tabId}`, contextId), this.#keep(id, tie)]);
     return tie;
+  }
+
+  async #keep(id: string, tie: Tie): Promise<void> {
+    await Promise.all([this.shelf.set(`tie/${id}`, tie), this.#read.renew()]);
   }
 
   /** A spoken command is tied under its phrase's id, since its own is not known until the phrase is accepted. */
@@ -119,15 +125,12 @@ export class Tabs implements Surroundings {
 
   /** A site is noted as read before anything from it goes to the server. */
   async #perform({ place, sites, tabs }: Tie, operation: Operation, approved?: Question) {
-    this.#read ??= this.shelf.get<string[]>("read").then((origins) => new Set(origins));
-    const read = await this.#read;
+    const { turns } = this.chat.transcript;
+    const read = await this.#read.list(turns);
     const types = operation.name === "fill" || operation.name === "press";
-    const said = types ? this.chat.transcript.turns.map(({ text }) => text) : [];
-    const reply = await this.browser.perform(place, operation, { sites, tabs, approved, read: [...read], said });
-    const known = read.size;
-    for (const origin of reply.after?.read ?? []) read.add(origin);
-    // Each command renews the note, so it lasts as long as the page content that it is about.
-    if (read.size > known || operation.name === "glance") await this.shelf.set("read", [...read]);
+    const said = types ? turns.map(({ text }) => text) : [];
+    const reply = await this.browser.perform(place, operation, { sites, tabs, approved, read, said });
+    await this.#read.add(reply.after?.read ?? []);
     return reply;
   }
 
@@ -170,7 +173,7 @@ export class Tabs implements Surroundings {
       const { after, ...outcome } = await this.#perform(tie, operation, approved);
       const { place, sites, tabs } = after ?? tie;
       if (JSON.stringify([place, sites, tabs]) !== JSON.stringify([tie.place, tie.sites, tie.tabs])) {
-        await this.shelf.set(`tie/${request_id}`, Object.assign(tie, { place, sites, tabs }));
+        await this.#keep(request_id, Object.assign(tie, { place, sites, tabs }));
       }
       return resultOf(outcome);
     };
