@@ -8,6 +8,7 @@ from benchmarks.breadth_parts.audio import time_audio
 from benchmarks.breadth_parts.bench import Bench
 from benchmarks.breadth_parts.chat import time_chat
 from benchmarks.breadth_parts.commands import QUICK, time_commands
+from benchmarks.breadth_parts.ingress import time_ingress
 from benchmarks.breadth_parts.routes import time_routes
 from benchmarks.breadth_parts.screens import time_screens
 from benchmarks.breadth_parts.table import Table
@@ -24,6 +25,7 @@ SECTIONS = {
     "screens": ("The panel and the web pages", time_screens),
     "tools": ("Page tools", time_tools),
     "audio": ("Audio commands and routes", time_audio),
+    "ingress": ("The ingress", time_ingress),
     "cli": ("The command line", time_commands),
 }
 

@@ -30,6 +30,7 @@ class WeatherServer:
         self.status = None
         self.asked = []
         self.tiles = []
+        self.picture = (WEB_PAGES / "icon-128.png").read_bytes()
         self._closing = threading.Event()
 
     def __enter__(self):
@@ -79,7 +80,7 @@ class WeatherServer:
         if isinstance(report, int):
             return report, {"cod": report, "message": f"Refused for {KEY}."}
         if is_tile:
-            return 200, (WEB_PAGES / "icon-128.png").read_bytes()
+            return 200, self.picture
         clear = {
             "coord": {"lat": float(query["lat"]), "lon": float(query["lon"])},
             "weather": [{"id": 800, "main": "Clear", "description": "clear sky", "icon": "01d"}],

@@ -23,8 +23,10 @@ from workers.ingress import ice
 logger = logging.getLogger(__name__)
 
 PIECE_BYTES = 1920
-# A loss this short becomes silence. After a longer one, the client sends the rest as packets, so no word goes missing.
-MAX_GAP_SAMPLES = WEBRTC_RATE * 60 // 1000
+# One lost packet costs two frames in aiortc, and now and then that becomes silence. Any more could change a word, so
+# the client then sends the rest as packets.
+MAX_GAP_SAMPLES = WEBRTC_RATE * 40 // 1000
+SAMPLES_BETWEEN_GAPS = WEBRTC_RATE * 5
 SILENT_SECONDS = 1
 UNUSED_SECONDS = 30
 
@@ -119,15 +121,17 @@ class Peer:
 
     async def _receive(self, track: MediaStreamTrack) -> None:
         to_mono = av.AudioResampler("s16", "mono", WEBRTC_RATE)
-        due = None
+        due, whole_until = None, 0
         while isinstance(frame := await track.recv(), av.AudioFrame):
             self._end_in(SILENT_SECONDS)
             # The first frames may overtake the client's `use`. Not for long: aiortc keeps all that nobody reads.
             await self._claimed.wait()
             position, frame.pts = frame.pts or 0, None
             lost = max(position - due, 0) if due is not None else 0
-            if lost > MAX_GAP_SAMPLES:
-                return
+            if lost:
+                if lost > MAX_GAP_SAMPLES or self._samples < whole_until:
+                    return
+                whole_until = self._samples + SAMPLES_BETWEEN_GAPS
             due = position + frame.samples
             pcm = bytes(2 * lost) + b"".join(mono.to_ndarray().tobytes() for mono in to_mono.resample(frame))
             for start in range(0, len(pcm), PIECE_BYTES):
