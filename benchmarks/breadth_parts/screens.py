@@ -7,12 +7,18 @@ from playwright.async_api import Page
 from benchmarks.breadth_parts.bench import Bench, markdown, prose
 from store import users
 from tests.support.browser import Browser, chromium
-from tests.support.model import Say
+from tests.support.model import Hang, Say
 
 WORDS_PER_SECOND = 500
 OPEN_CHAT = "(id) => chrome.runtime.connect().postMessage({ name: 'openChat', args: [id] })"
 # Playwright's own waits look ever less often, which would round the times up.
 SHOWS = "([selector, count]) => document.querySelectorAll(selector).length >= count"
+# Looking in every frame would be counted as the panel's own work.
+ENDS = """(turn) => new Promise((done) => {
+    const look = () => turn.dataset.state === "done" && done();
+    new MutationObserver(look).observe(turn, { attributes: true });
+    look();
+})"""
 DONE = '.turn[data-state="done"]'
 
 
@@ -46,10 +52,13 @@ async def _answered(browser: Browser, text: str) -> float:
 
 async def _work_to_stream(bench: Bench, browser: Browser, words: int) -> float:
     """The milliseconds for which the panel's thread is busy while an answer comes a word at a time."""
+    bench.model.script(thinking := Hang())
+    turn = await (await browser.send("Tell me more")).element_handle()
+    await thinking.opened
     devtools = await browser.context.new_cdp_session(browser.panel)
     await devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
-    bench.model.script(Say(markdown(words), delay=1 / WORDS_PER_SECOND))
-    await _answered(browser, "Tell me more")
+    thinking.release(Say(markdown(words), delay=1 / WORDS_PER_SECOND))
+    await turn.evaluate(ENDS)
     metrics = {one["name"]: one["value"] for one in (await devtools.send("Performance.getMetrics"))["metrics"]}
     await devtools.detach()
     return metrics["TaskDuration"] * 1000

@@ -1,6 +1,7 @@
 import DOMPurify from "dompurify";
 import { Marked } from "marked";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { growingText } from "./growing-text";
 
 const asText = (text: string) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
@@ -42,10 +43,7 @@ interface Finished {
 }
 
 /** Leaves in place what is finished, and with it whatever the user has selected there. */
-function draw(box: HTMLElement, text: string, before?: Finished): Finished {
-  const blocks = markdown.lexer(text);
-  const last = markdown.parser(blocks.splice(-1));
-  const html = markdown.parser(blocks);
+function draw(box: HTMLElement, html: string, last: string, before?: Finished): Finished {
   const kept = before && html.startsWith(before.html) ? before : { html: "", nodes: 0 };
   while (box.childNodes.length > kept.nodes) box.lastChild?.remove();
   if (html !== kept.html) box.append(toNodes(html.slice(kept.html.length)));
@@ -57,8 +55,10 @@ function draw(box: HTMLElement, text: string, before?: Finished): Finished {
 export function Markdown({ text }: { text: string }) {
   const box = useRef<HTMLDivElement>(null);
   const finished = useRef<Finished>(undefined);
+  const parse = useMemo(() => growingText(markdown), []);
   useLayoutEffect(() => {
-    finished.current = draw(box.current as HTMLElement, text, finished.current);
+    const html = parse(text);
+    finished.current = draw(box.current as HTMLElement, html.finished, html.last, finished.current);
   }, [text]);
   return <div class="markdown" ref={box} />;
 }
