@@ -107,6 +107,7 @@ function Connection({ account, linkError, close }: { account: Account; linkError
   return (
     <div class="card connection">
       {linkError && <LinkProblem error={linkError} />}
+      {linkError && <p>{flightWords.linkNotTaken}</p>}
       <p>
         {words.connectedAs(account.user)} <code>{account.server}</code>
       </p>
