@@ -22,6 +22,8 @@ SPY = """for (const name of ["RTCPeerConnection", "WebSocket"]) {
     const made = (globalThis[`all${name}`] = []);
     globalThis[name] = class extends globalThis[name] { constructor(...given) { super(...given); made.push(this); } };
 }"""
+# Between two sounds the room gives WebRTC no samples at all, where a microphone gives silence.
+STILL_AIR = "const still = new ConstantSourceNode(room, {offset: 0}); still.connect(air); still.start()"
 ADDRESSES = """async () => [...(await allRTCPeerConnection.at(-1).getStats()).values()]
     .filter(({type}) => type.endsWith("-candidate")).map(({type, address}) => [type, address ?? ""])"""
 
@@ -111,6 +113,7 @@ async def test_talking_over_a_spoken_answer_stops_it_and_loses_no_word(browser, 
     await browser.panel.evaluate(VOICES)
     await choose(browser, lambda page: page.get_by_label("Read answers aloud").check())
     async with browser.room(browser.panel) as say:
+        await browser.panel.evaluate(STILL_AIR)
         await browser.speak()
         await browser.listening()
         await browser.ask("Tell me")

@@ -10,13 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from activities.speech.silero import PhraseCutter
 from cli.stack.probes import page_answers
 from contracts.errors import BadSettings
 from contracts.settings import Settings
 from tests.support.ingress import ingress_client, packets, receive
 from tests.support.speech import LONG_SPEECH, audio, silence, words
 from tests.support.turns import next_result, until
-from workers.ingress.frames import FrameFifo
+from workers.ingress.frames import Detector, FrameFifo
 from workers.ingress.ice import MAX_CANDIDATES, ice_servers, safe_offer
 
 TURN_LOGIN = {"turn_user": "sayso", "turn_password": "secret"}
@@ -64,6 +65,14 @@ def test_the_fifo_gives_fifty_frames_a_second_at_any_rate(rate):
     fifo = FrameFifo(rate)
     frames = [frame for packet in packets(silence(1, rate)) for frame in fifo.push(packet[8:])]
     assert len(frames + fifo.push(b"", last=True)) == 50
+
+
+def test_the_ingress_cuts_a_stream_where_a_file_is_cut():
+    pcm = audio(0.7, "What time is it?", 1.0, LONG_SPEECH[0], 1.0)
+    detector = Detector(16_000, 3, interrupted=pytest.fail)
+    found = [phrase.boundary for packet in packets(pcm, 1234) for phrase in detector.feed(packet[8:])]
+    assert found == [phrase.boundary for phrase in PhraseCutter(16_000, 3).feed(pcm)]
+    assert [boundary.reason for boundary in found] == ["pause", "limit", "pause"]
 
 
 def candidate(host, port=50_000):
