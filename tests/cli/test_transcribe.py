@@ -1,13 +1,17 @@
 import json
 import os
+import pty
 import re
 import subprocess
+import tracemalloc
+from contextlib import suppress
 
 import av
 import numpy as np
 import pytest
 
 from cli.subtitles import Cue, subtitles
+from cli.transcription import transcribe_files
 from tests.support.speech import LONG_SPEECH, audio, noise, recording, words
 from tests.support.stack import SAYSO
 
@@ -95,6 +99,32 @@ def test_subtitles_and_json_time_each_phrase(tmp_path):
     times = [line["phrases"][0]["start"], line["phrases"][0]["end"], line["phrases"][1]["start"]]
     assert times == pytest.approx([2, len(first) / 32_000, len(first) / 32_000 + 62], abs=0.4)
     assert re.match(r"1\n00:00:02,\d{3} --> 00:00:0", transcribe(tmp_path, "two.wav", "--format", "srt").stdout)
+
+
+def test_a_long_file_is_not_kept_in_memory(tmp_path):
+    recording(tmp_path / "short.wav", 1, rate=48000)
+    recording(tmp_path / "long.wav", 180, rate=48000)
+    assert transcribe_files([str(tmp_path / "short.wav")], "srt", as_json=False)  # loads the voice detector
+    tracemalloc.start()
+    try:
+        assert transcribe_files([str(tmp_path / "long.wav")], "srt", as_json=False)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < (tmp_path / "long.wav").stat().st_size / 5
+
+
+def test_a_terminal_is_shown_the_progress(tmp_path):
+    recording(tmp_path / "talk.wav", 40)
+    ours, theirs = pty.openpty()
+    command, env = [*SAYSO, "transcribe", "talk.wav"], os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    shown = b""
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.DEVNULL, stderr=theirs):
+        os.close(theirs)
+        with os.fdopen(ours, "rb", 0) as screen, suppress(OSError):  # how Linux says that the other end has closed
+            while more := screen.read(4096):
+                shown += more
+    assert re.search(rb"talk\.wav.* 0%.*talk\.wav.*100%", shown, re.DOTALL)
 
 
 def test_webvtt_keeps_text_as_text():

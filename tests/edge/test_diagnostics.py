@@ -1,9 +1,11 @@
 import hashlib
 import io
 import wave
-from uuid import uuid4
+from contextlib import suppress
+from uuid import UUID, uuid4
 
 import httpx
+import psutil
 import pytest
 
 from contracts.errors import AudioExpired, BadRequest, NotFound
@@ -64,6 +66,19 @@ async def test_lost_and_altered_packets_are_named(open_stream):
     assert (lost["complete"], lost["missing"]) == (False, [{"first_seq": 23, "last_seq": 47}])
     altered = await record(stream, pcm, believed=b"xx" + pcm[2:])
     assert (altered["complete"], altered["damaged"]) == (False, [{"first_seq": 1, "last_seq": 11}])
+
+
+async def test_a_recording_that_cannot_be_written_holds_up_no_phrase(open_stream, chat, db):
+    stream = await open_stream()
+    await stream.start(record=True)
+    async with db.acquire() as connection, connection.transaction():
+        await connection.execute("LOCK recording_chunks")
+        await stream.send(audio(1.0, "What time is it?", 0.3))
+        turn = await chat.outcome(UUID((await stream.end_phrase()).data["request_id"]))
+        assert (words(turn.text), turn.state) == ("what time is it", "done")
+        assert await db.fetchval(
+            "SELECT true FROM pg_locks WHERE relation = 'recording_chunks'::regclass AND NOT granted"
+        )
 
 
 async def test_nothing_is_recorded_unless_it_is_switched_on(stream, api):
@@ -206,7 +221,12 @@ async def test_only_an_operator_sees_anothers_audio_and_the_owner_is_told(stack,
     ]
 
 
-async def test_a_range_is_decoded_again_in_the_replay_slot_and_starts_nothing(open_stream, chat, api, db, model):
+def has_child_of_lowest_priority(pid):
+    with suppress(psutil.NoSuchProcess):
+        return any(child.nice() == 19 for child in psutil.Process(pid).children())
+
+
+async def test_a_range_is_decoded_again_in_the_replay_slot_and_starts_nothing(asr, open_stream, chat, api, db, model):
     stream, first = await open_stream(), audio(0.5, "What time is it?", 0.5)
     await record(stream, first + audio("Click the save button.", 0.5))
     start = {"action": "start", "audio_id": stream.id, "start_sample": len(first) // 2, "models": ["tiny"]}
@@ -215,6 +235,7 @@ async def test_a_range_is_decoded_again_in_the_replay_slot_and_starts_nothing(op
         assert (await api.post("replay", json=start)).json()["code"] == "server_busy"
     replay = await chat.connection.call("audio_replay", start)
     assert len({stream.id, replay["stream_id"], replay["phrase_id"]}) == 3
+    await until(lambda: has_child_of_lowest_priority(asr.pid("asr")))
     heard = [result["transcript"] for result in await replay_results(chat, replay["phrase_id"])]
     by_stream = await chat.connection.call("audio_replay", {"action": "status", "stream_id": replay["stream_id"]})
     assert (by_stream["phrase_id"], by_stream["finished"]) == (replay["phrase_id"], True)

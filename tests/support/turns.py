@@ -164,6 +164,12 @@ async def lengthen(temporal, workflow_id):
     run = temporal.get_workflow_handle(workflow_id, run_id=run_id)
     for _ in range(9):
         await run.signal("ballast", "x" * 500_000)
+
+    async def is_long():
+        # Signals that arrive during a workflow task are buffered, and do not count yet.
+        return (await run.describe()).raw_description.workflow_execution_info.history_size_bytes > 4 * 2**20
+
+    await until(is_long)
     return run
 
 
