@@ -11,15 +11,12 @@ from pydantic import JsonValue
 from cli.client.connection import Connection
 from contracts.chat import ApprovalRequest, BrowserContext, ToolCallEvent, ToolResult, ToolSpec
 from contracts.errors import SaysoError, TooLarge
+from contracts.packs import failure
 from contracts.wire import Event
 
 ToolOutput = JsonValue | ApprovalRequest
 ToolHandler = Callable[[ToolCallEvent], ToolOutput | Awaitable[ToolOutput]]
 """Returns the call's result, or an ApprovalRequest. An exception becomes the call's error."""
-
-
-def _failure(code: str, message: str) -> dict[str, Any]:
-    return {"error": {"code": code, "message": message}}
 
 
 class ToolServer:
@@ -58,7 +55,7 @@ class ToolServer:
             try:
                 await self._report(call, outcome)
             except TooLarge as error:
-                await self._report(call, _failure(error.code, "The tool ran, but its result is too large to send."))
+                await self._report(call, failure(error.code, "The tool ran, but its result is too large to send."))
 
     async def _run(self, call: ToolCallEvent) -> dict[str, Any]:
         _, handler = self._contexts[call.context_id]
@@ -67,7 +64,7 @@ class ToolServer:
             if inspect.isawaitable(output):
                 output = await output
         except Exception as error:
-            return _failure("tool_failed", str(error))
+            return failure("tool_failed", str(error))
         return {"needs_approval" if isinstance(output, ApprovalRequest) else "result": output}
 
     async def _report(self, call: ToolCallEvent, outcome: dict[str, Any]) -> None:
