@@ -106,7 +106,7 @@ class PhraseEnd(PhraseSpan):
     """`phrase`: the phrase is over."""
 
     type: Literal["phrase_end"]
-    reason: Literal["pause", "mute", "limit", "selection"]
+    reason: Literal["pause", "mute", "limit", "answer", "selection"]
     context_id: UUID | None = None
     answers: UUID | None = None
     """The approval that a yes or no in this phrase decides. The client vouches that it was the user who answered."""

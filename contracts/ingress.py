@@ -70,11 +70,10 @@ class IngressHold(Message):
 
 
 class IngressSpeaker(Message):
-    """An answer begins or ceases to be read aloud at this sample of the stream. Each mark lies after the last."""
+    """Whether an answer is read aloud during the packets that follow. WebRTC streams refuse it."""
 
     type: Literal["speaker"]
     sounding: bool
-    from_sample: Annotated[int, Field(ge=0)]
 
 
 class IngressEnd(Message):

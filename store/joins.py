@@ -84,6 +84,7 @@ async def gather(db: Queries, request_id: UUID, phrase_seconds: float) -> Uttera
             broken_off = rejection != NoSpeech.code
             break
         parts.append(following)
+    broken_off = broken_off or parts[-1]["reason"] == "answer"
     text = join_parts([part["transcript"]["text"] for part in parts])
     return Utterance(text, parts[-1]["age"], [part["request_id"] for part in parts[1:]], broken_off)
 

@@ -21,7 +21,7 @@ class Boundary:
     start: int
     end: int
     last_speech: int
-    reason: Literal["pause", "mute", "limit"]
+    reason: Literal["pause", "mute", "limit", "answer"]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class PhraseFinder:
         """The audio has stopped."""
         return self._close("mute")
 
-    def _close(self, reason: Literal["pause", "mute"]) -> Boundary | None:
+    def _close(self, reason: Literal["pause", "mute", "answer"]) -> Boundary | None:
         spoken, self._open = self.speaking, None
         if spoken is None:
             return None

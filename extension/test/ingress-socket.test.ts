@@ -37,10 +37,33 @@ test("audio that waited for the connection is sent with the key as it was then",
   expect(sent).toEqual([true, 2, false, 3, true]);
 });
 
-test("the marks of a spoken answer go before the audio that waited, each after the last", async () => {
-  const sent = await sentAfter("from_sample", (socket) => {
+test("audio that waited for the connection is sent behind word of the answer that sounded in it", async () => {
+  const sent = await sentAfter("sounding", (socket) => {
     for (const number of [1, 2]) socket.publishAudio(Uint8Array.of(number));
-    for (const sounding of [true, false]) socket.markSpeaker(sounding, 500);
+    socket.answering(true);
+    for (const number of [3, 4]) socket.publishAudio(Uint8Array.of(number));
+    socket.answering(false);
+    socket.publishAudio(Uint8Array.of(5));
   });
-  expect(sent).toEqual([500, 501, 2]);
+  expect(sent).toEqual([2, true, 3, 4, false, 5]);
+});
+
+test("a drop is tried for 8 s, and then ends the stream as ingress_dropped", async () => {
+  vi.useFakeTimers();
+  const connections: { onmessage?(event: { data: string }): void }[] = [];
+  const connect = () => {
+    const connection = { send() {}, close() {}, onmessage: undefined };
+    connections.push(connection);
+    return connection;
+  };
+  vi.stubGlobal("WebSocket", new Proxy(class {}, { construct: connect }));
+  const failed = vi.fn();
+  new IngressSocket().run("", {} as IngressStart, 8000, () => {}).catch(({ info }) => failed(info.code));
+  connections[0]?.onmessage?.({ data: JSON.stringify({ type: "ready", ticket: "ticket", last_seq: 0 }) });
+  await vi.advanceTimersByTimeAsync(7900);
+  expect(connections.length).toBeGreaterThan(1);
+  expect(failed).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(200);
+  expect(failed).toHaveBeenCalledWith("ingress_dropped");
+  vi.useRealTimers();
 });

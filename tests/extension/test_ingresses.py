@@ -1,13 +1,14 @@
 """Every way in for audio, and the diagnostics pages, in Chromium."""
 
 import hashlib
+import re
 import wave
 
 import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import VOICES, chromium, invite, reaches
-from tests.support.speech import words
+from tests.support.speech import speak, words
 from tests.support.turns import until
 from workers.connections import open_database
 
@@ -24,6 +25,7 @@ SPY = """for (const name of ["RTCPeerConnection", "WebSocket"]) {
 }"""
 # Between two sounds the room gives WebRTC no samples at all, where a microphone gives silence.
 STILL_AIR = "const still = new ConstantSourceNode(room, {offset: 0}); still.connect(air); still.start()"
+NO_PEER = "allRTCPeerConnection.every(({connectionState}) => connectionState === 'closed')"
 ADDRESSES = """async () => [...(await allRTCPeerConnection.at(-1).getStats()).values()]
     .filter(({type}) => type.endsWith("-candidate")).map(({type, address}) => [type, address ?? ""])"""
 
@@ -52,6 +54,11 @@ async def open_diagnostics(browser):
     return await opened.value
 
 
+def fact(monitor, name):
+    """Of the latest phrase."""
+    return monitor.locator(".phrase").first.locator(f"dt:text-is('{name}') + dd")
+
+
 async def last_phrase(browser, monitor):
     """Its words, and the way by which it came."""
     await reaches(browser.turn(), "done")
@@ -59,7 +66,7 @@ async def last_phrase(browser, monitor):
     await expect(monitor.locator(".phrase")).to_have_count(await browser.panel.locator(".turn").count())
     card = monitor.locator(".phrase").first
     await expect(card).to_contain_text("done")
-    return words(await card.locator("h2").inner_text()), await card.locator("dt:text-is('Ingress') + dd").inner_text()
+    return words(await card.locator("h2").inner_text()), await fact(monitor, "Ingress").inner_text()
 
 
 async def plays(diagnostics):
@@ -73,6 +80,13 @@ async def test_one_recording_gives_the_same_words_through_all_three_ingresses(br
     await expect(monitor.locator(".live-microphone")).to_have_attribute("data-phrase-seen", "true")
     await expect(monitor.locator(".live-microphone")).to_contain_text("noiseSuppression")
     heard = [await last_phrase(browser, monitor)]
+    await expect(fact(monitor, "Log probability")).to_have_text(re.compile(r"^-?\d\.\d\d$"))
+    await expect(fact(monitor, "No speech")).to_have_text(re.compile(r"^0\.\d\d$"))
+    await expect(fact(monitor, "Shown in the panel")).to_have_text("yes")
+    await expect(monitor.locator(".waterfall > div").first).to_have_text(re.compile(r"\D[1-9]\d+ ms$"))
+    await expect(monitor.locator(".waterfall")).to_contain_text("Recognition")
+    link = fact(monitor, "Workflow").get_by_role("link")
+    await expect(link).to_have_attribute("href", re.compile(r"/workflows/phrase-[0-9a-f-]{36}$"))
 
     await open_page(browser, asr)
     monitor = await open_diagnostics(browser)
@@ -87,6 +101,8 @@ async def test_one_recording_gives_the_same_words_through_all_three_ingresses(br
     await expect(browser.turn()).to_be_visible()
     addresses = await browser.panel.evaluate(ADDRESSES)
     heard.append(await last_phrase(browser, monitor))
+    # This user is no operator.
+    await expect(fact(monitor, "Workflow")).to_have_text(re.compile(r"^phrase-"))
     await monitor.get_by_role("button", name="Listen").click()
     await plays(monitor)
 
@@ -109,19 +125,25 @@ async def test_a_connection_that_breaks_in_mid_phrase_loses_no_word(browser, asr
 
 
 async def test_talking_over_a_spoken_answer_stops_it_and_loses_no_word(browser, asr):
+    speak(LONGER)  # A first synthesis takes seconds.
     await open_page(browser, asr)
     await browser.panel.evaluate(VOICES)
-    await choose(browser, lambda page: page.get_by_label("Read answers aloud").check())
     async with browser.room(browser.panel) as say:
         await browser.panel.evaluate(STILL_AIR)
         await browser.speak()
         await browser.listening()
+        await until(lambda: browser.panel.evaluate("allRTCPeerConnection.length"))
+        await choose(browser, lambda page: page.get_by_label("Read answers aloud").check())
+        # WebRTC could carry an answer past its mark.
+        await until(lambda: browser.panel.evaluate(NO_PEER))
+        await browser.listening()
         await browser.ask("Tell me")
         await expect(browser.button("Stop speaking")).to_be_visible()
         # This voice never ends by itself. The silence shows that the microphone does not hear it.
-        await say(1.6, SENTENCE)
+        await say(3.0, LONGER)
         await reaches(browser.turn(1), "done")
-    assert words(await browser.turn(1).locator(".said").inner_text()) == words(f"You: {SENTENCE}")
+        assert await browser.panel.evaluate(NO_PEER)
+    assert words(await browser.turn(1).locator(".said").inner_text()) == words(f"You: {LONGER}")
 
 
 async def test_a_recording_is_checked_and_a_range_of_it_replays_and_compares(browser, asr):

@@ -163,6 +163,41 @@ async def test_a_pause_closes_a_phrase_only_once_the_key_is_let_go(asr, ingress)
     await socket.close()
 
 
+async def test_a_sentence_that_an_answer_cuts_into_is_held(asr, ingress, chat):
+    socket, sent = await ingress.start(), packets(audio(LONG_SPEECH[0], 1.0))
+    for index, packet in enumerate(sent):
+        if index == 35:
+            await socket.send_json({"type": "speaker", "sounding": True})
+        await socket.send_bytes(packet)
+    await socket.send_json({"type": "end"})
+    result = await next_result(chat, (await receive(socket, "phrase_accepted"))["phrase_id"])
+    await receive(socket, "stopped")
+    [turn] = (await chat.history()).turns
+    assert (result["submitted"], turn.state, turn.error.code) == (False, "held", "phrase_incomplete")
+
+
+async def test_a_webrtc_stream_takes_no_word_of_an_answer(ingress):
+    socket = await ingress.start(transport="webrtc")
+    await socket.send_json({"type": "speaker", "sounding": True})
+    assert await refusal(socket) == "bad_request"
+
+
+async def test_frames_cost_no_round_trip_to_the_broker(stack, ingress):
+    socket, sent = await ingress.start(), packets(silence(10), 640)
+    await receive(socket, "ready")
+    # The broker answers nothing now. Five queues' worth gets through only if no frame waits for it.
+    broker = psutil.Process(stack.pid("nats"))
+    broker.suspend()
+    try:
+        for packet in sent:
+            await socket.send_bytes(packet)
+        while (await receive(socket, "ack"))["last_seq"] < len(sent):
+            pass
+    finally:
+        broker.resume()
+    await socket.close()
+
+
 async def test_webrtc_opens_ports_on_loopback_only(stack, ingress):
     socket = await ingress.start(transport="webrtc")
     await socket.send_json({"type": "offer", "sdp": OFFER})

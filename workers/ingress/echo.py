@@ -12,6 +12,10 @@ FADING_FRAMES = frames(400)
 # Silero notices speech this much after its first sound.
 LEAD_FRAMES = frames(200)
 LOUDER_THAN_ECHO = 2
+# An answer is stopped late if the detector or the network lags, so unbroken speech reaches back past the pre-roll.
+REACH_FRAMES = frames(3000)
+# After this much quiet, what came before may have been the answer, and what follows the user.
+BREAK_FRAMES = frames(200)
 
 
 @dataclass
@@ -23,14 +27,19 @@ class _Answer:
     echo_level: float = 0
     quiet: int = 0
     user_speech: int = 0
+    broke_off: bool = False
 
     @property
     def is_silent(self) -> bool:
         return self.quiet >= frames(RULES.silence_ms)
 
     @property
+    def has_faded(self) -> bool:
+        return self.age - self.stopped_at >= FADING_FRAMES
+
+    @property
     def is_over(self) -> bool:
-        return self.age - self.stopped_at >= FADING_FRAMES and (self.echo_level == 0 or self.is_silent)
+        return self.has_faded and (self.is_silent or self.echo_level == self.user_speech == 0)
 
     def hear(self, is_speech: bool, level: float) -> None:
         self.age += 1
@@ -39,6 +48,7 @@ class _Answer:
             self.echo_level = max(self.echo_level, level)
         elif is_speech and level > self.echo_level * LOUDER_THAN_ECHO:
             self.user_speech += 1
+        self.broke_off |= self.age > self.stopped_at and self.quiet >= BREAK_FRAMES
         if self.is_silent:
             self.user_speech = 0
 
@@ -46,11 +56,14 @@ class _Answer:
 class GuardedFinder(PhraseFinder):
     """No phrase starts until the answer has faded.
 
-    If the microphone did not hear the answer, that phrase reaches back to where the user broke in. If it did, the two
-    cannot be told apart, so all is ignored until the next silence.
+    If the microphone did not hear the answer, that phrase reaches back to where the user broke in. If it did, or if
+    that is too far back, all is ignored until the next silence. A phrase that the answer cuts into closes as `answer`.
     """
 
-    _answer: _Answer | None = None
+    def __init__(self, phrase_seconds: float) -> None:
+        super().__init__(phrase_seconds)
+        self._answer: _Answer | None = None
+        self._usual_pre_roll = self._pre_roll
 
     @property
     def interrupts(self) -> bool:
@@ -66,10 +79,17 @@ class GuardedFinder(PhraseFinder):
     def hear(self, probability: float, level: float) -> Boundary | None:
         answer = self._answer
         if answer is None or answer.is_over or self.held:
+            self._answer, self._pre_roll = None, self._usual_pre_roll
+            return self.push(probability)
+        is_whole = answer.echo_level == 0 and self.earliest == self._previous_end
+        if answer.has_faded and is_whole and probability >= RULES.start_probability:
             self._answer = None
             return self.push(probability)
-        answer.hear(probability >= RULES.continue_probability, level)
-        found = self.push(0)
+        is_speech = probability >= RULES.continue_probability
+        answer.hear(is_speech, level)
+        cut_into = self._close("answer") if is_speech else None
+        found = self.push(0) or cut_into
+        self._pre_roll = self._usual_pre_roll if answer.broke_off else min(REACH_FRAMES, self._limit // 2)
         if answer.echo_level > 0 or answer.user_speech == 0:
             reach = 0 if answer.echo_level > 0 else LEAD_FRAMES
             self._previous_end = max(self._previous_end, self._position - reach)

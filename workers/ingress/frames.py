@@ -9,14 +9,12 @@ import soxr
 
 from activities.speech.phrases import RULES, Boundary, Phrase
 from activities.speech.silero import Silero, to_samples
-from contracts.ingress import IngressSpeaker
 from contracts.recording import MeterReading
 from workers.ingress.echo import GuardedFinder
 
 FRAME_MS = 20
 FRAME_BYTES = 2 * RULES.analysis_rate * FRAME_MS // 1000
 READINGS = 75
-SPEAKER_MARKS = 64
 
 
 class FrameFifo:
@@ -50,8 +48,7 @@ class Detector:
         self._fifo = FrameFifo(sample_rate)
         self._silero = Silero()
         self._finder = GuardedFinder(phrase_seconds)
-        self._speaker_marks: deque[IngressSpeaker] = deque(maxlen=SPEAKER_MARKS)
-        self._marked_until = -1
+        self._sounding = False
         self._window = np.zeros(RULES.context_samples + RULES.frame_samples, np.float32)
         self._probability = self._busy_seconds = 0.0
         self._samples = self._frames = 0
@@ -61,15 +58,13 @@ class Detector:
         found = self._finder.speaking
         return self._in_samples(found) if found else None
 
-    def mark(self, speaker: IngressSpeaker) -> None:
-        """It takes effect when the audio gets there. A client repeats its marks after a drop."""
-        if speaker.from_sample > self._marked_until:
-            self._marked_until = speaker.from_sample
-            self._speaker_marks.append(speaker)
-
-    def feed(self, pcm: bytes, *, held: bool = False, last: bool = False) -> list[Phrase]:
+    def feed(self, pcm: bytes, *, held: bool = False, sounding: bool = False, last: bool = False) -> list[Phrase]:
+        """`held` and `sounding`: whether the key was held, and an answer read aloud, during this audio."""
         self._samples += len(pcm) // 2
         self._finder.held = held
+        if sounding != self._sounding:
+            self._sounding = sounding
+            self._finder.answer(sounding=sounding)
         found = [boundary for frame in self._fifo.push(pcm, last=last) for boundary in self._analyse(frame)]
         if last:
             found.append(self._finder.finish())
@@ -78,9 +73,7 @@ class Detector:
     def _analyse(self, frame: bytes) -> list[Boundary | None]:
         began, samples, was_interrupting = time.perf_counter(), to_samples(frame), self._finder.interrupts
         self._frames += 1
-        at_ms, marks = self._frames * FRAME_MS, self._speaker_marks
-        while marks and marks[0].from_sample * 1000 < at_ms * self._rate:
-            self._finder.answer(sounding=marks.popleft().sounding)
+        at_ms = self._frames * FRAME_MS
         self._window = np.concatenate([self._window[len(samples) :], samples])
         level = float(np.sqrt(np.square(self._window).mean()))
         found = []

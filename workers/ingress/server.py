@@ -184,7 +184,7 @@ def _handle(session: Session, message: WSMessage) -> BaseModel | None:
         case IngressHold():
             session.held = control.held
         case IngressSpeaker():
-            session.detector.mark(control)
+            session.mark_speaker(sounding=control.sounding)
         case PhraseDetails():
             session.describe(control)
         case IngressEnd():

@@ -48,13 +48,13 @@ class Session:
         self.ticket = secrets.token_urlsafe(32)
         self.uplink = Uplink(broker, start, self.fail)
         self.last_seq = 0
-        self.replaced = self.held = self.ending = False
+        self.replaced = self.held = self.ending = self._sounding = False
         self._settings = settings
         self._start = start
         self._rate = WEBRTC_RATE if start.transport == "webrtc" else start.sample_rate
         self._hints = Hints(self._rate, self._hint)
-        self._queue: asyncio.Queue[tuple[bytes, bool] | None] = asyncio.Queue()
-        """Each piece of audio, and whether the key was held during it."""
+        self._queue: asyncio.Queue[tuple[bytes, bool, bool] | None] = asyncio.Queue()
+        """Each piece of audio, and whether the key was held and an answer read aloud during it."""
         self._pieces = self._bytes_in = self._bytes_out = 0
         self._peer: Peer | None = None
         self._begun: PhraseStart | None = None
@@ -99,12 +99,18 @@ class Session:
     def detach(self, client: Callable[[BaseModel], None]) -> None:
         if self.is_attached(client):
             self._client = None
-            # Audio must not go on without the messages about it: an answer read aloud would become a command.
+            # Audio must not go on without the messages about it: a phrase would miss its details and the key.
             if self._peer and self._peer.carries_audio:
                 self._peer.end()
 
     def offer(self, sdp: str) -> None:
         self.peer.connect(sdp, lambda answer: self._send(IngressAnswer(sdp=answer)))
+
+    def mark_speaker(self, *, sounding: bool) -> None:
+        if self._peer:
+            # Media can overtake the mark, or flow on while the WebSocket stalls, and the answer would become a command.
+            raise BadRequest("A client that reads answers aloud starts its stream with the transport websocket.")
+        self._sounding = sounding
 
     async def await_room(self, size: int) -> None:
         """Audio that a client sends again after a drop comes in a burst, so a full queue first makes it wait."""
@@ -127,7 +133,7 @@ class Session:
         self._pieces += 1
         self._bytes_in += len(pcm)
         self._heard_at = time.monotonic()
-        self._queue.put_nowait((pcm, self.held))
+        self._queue.put_nowait((pcm, self.held, self._sounding))
 
     async def _put(self, pcm: bytes) -> None:
         await self.await_room(len(pcm))
@@ -175,9 +181,9 @@ class Session:
 
     async def _listen(self) -> None:
         while piece := await self._queue.get():
-            pcm, held = piece
+            pcm, held, sounding = piece
             await self.uplink.publish(pcm)
-            for phrase in self.detector.feed(pcm, held=held):
+            for phrase in self.detector.feed(pcm, held=held, sounding=sounding):
                 await self._deliver(phrase)
             if speaking := self.detector.speaking:
                 vocabulary = self._details.vocabulary if self._details else ()

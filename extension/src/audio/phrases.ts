@@ -9,7 +9,7 @@ export interface Boundary {
   start: number;
   end: number;
   last_speech: number;
-  reason: "pause" | "mute" | "limit";
+  reason: "pause" | "mute" | "limit" | "answer";
 }
 
 /** Finds phrases in one probability of speech a frame. The server's finder passes the same test vectors. */
@@ -21,6 +21,7 @@ export class PhraseFinder {
   readonly #limit: number;
   readonly #preRoll: number;
   #position = 0;
+  #longerPreRoll?: number;
   #previousEnd = 0;
   #lastSpeech = 0;
   #speechNeeded = 0;
@@ -35,7 +36,13 @@ export class PhraseFinder {
   /** No phrase still to come starts before this frame. */
   get earliest(): number {
     if (this.#open) return this.#position - this.#open.length;
-    return Math.max(this.#previousEnd, this.#position - this.#preRoll);
+    const preRoll = this.held ? this.#preRoll : (this.#longerPreRoll ?? this.#preRoll);
+    return Math.max(this.#previousEnd, this.#position - preRoll);
+  }
+
+  /** Whether a phrase that opened now would include all that `limitReach` has left. */
+  get reachesAll(): boolean {
+    return this.earliest === this.#previousEnd;
   }
 
   /** Whether enough has been said for the open phrase to count. */
@@ -54,6 +61,11 @@ export class PhraseFinder {
     this.#previousEnd = Math.max(this.#previousEnd, this.#position - frames);
   }
 
+  /** The pre-roll of a phrase that the next frame opens. */
+  extendReach(frames: number): void {
+    this.#longerPreRoll = Math.min(frames, Math.floor(this.#limit / 2));
+  }
+
   push(probability: number): Boundary | undefined {
     if (!this.#open && probability >= VAD_RULES.start_probability) {
       this.#open = Array(this.#position - this.earliest).fill(0);
@@ -61,6 +73,7 @@ export class PhraseFinder {
       this.onset = { frame: this.#position, held: this.held };
     }
     this.#position++;
+    this.#longerPreRoll = undefined;
     if (!this.#open) return undefined;
     this.#open.push(probability);
     if (isSpeech(probability)) this.#lastSpeech = this.#position;
@@ -70,9 +83,10 @@ export class PhraseFinder {
     return full ? this.#cut(this.#open) : undefined;
   }
 
-  /** The audio has stopped. */
-  finish(): Boundary | undefined {
-    return this.#close("mute");
+  /** The audio has stopped, or a spoken answer has cut into it. */
+  finish(reason: "mute" | "answer" = "mute"): Boundary | undefined {
+    this.#longerPreRoll = undefined;
+    return this.#close(reason);
   }
 
   #close(reason: Boundary["reason"]): Boundary | undefined {

@@ -25,6 +25,10 @@ export const DEFAULT_PREFERENCES: Preferences = {
   ingress: "browser",
 };
 
+/** Only packets keep their order with word of a spoken answer. Over WebRTC it could be taken for the user. */
+export const ingressFor = ({ ingress, speakAnswers }: Preferences): Preferences["ingress"] =>
+  ingress === "webrtc" && speakAnswers ? "websocket" : ingress;
+
 /** The names in a list that has one a line, or commas between them, and how many of them are past the limits. */
 export function parseWordList(text: string): { vocabulary: string[]; leftOut: number } {
   const names = [...new Set(text.split(/[\n,]/).map((name) => name.trim()))].filter(Boolean);

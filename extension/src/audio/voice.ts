@@ -2,9 +2,11 @@ import type { Chat } from "../chat/chat";
 import { RemoteCapture } from "../ingress/capture";
 import { MUTED_SECONDS } from "../protocol/contracts";
 import { Failure } from "../protocol/failure";
+import { sleep } from "../protocol/waiting";
 import { type AnyCapture, Capture, type CaptureOwner } from "./capture";
+import { FADING_MS } from "./echo";
 import { openMicrophone, releaseMicrophone } from "./microphone";
-import { DEFAULT_PREFERENCES, PROCESSING, type Preferences } from "./preferences";
+import { DEFAULT_PREFERENCES, ingressFor, PROCESSING, type Preferences } from "./preferences";
 import { localVoices, Speaker } from "./speaker";
 import type { UplinkOwner } from "./uplink";
 
@@ -40,7 +42,10 @@ export class Voice {
   #connectionCheck?: ReturnType<typeof setInterval>;
   #hold?: { handsFree: boolean; timer: ReturnType<typeof setTimeout> };
   #preferences = DEFAULT_PREFERENCES;
+  /** When the last answer will have faded. */
+  #faded?: Promise<unknown>;
   #speaker = new Speaker((sounding) => {
+    if (!sounding) this.#faded = sleep(FADING_MS);
     if (this.#switch !== "off") this.#capture?.answering(sounding);
     this.owner.changed();
   });
@@ -68,7 +73,7 @@ export class Voice {
   /** A microphone that is on is opened again if the change concerns it. */
   async prefer(preferences: Preferences): Promise<void> {
     const differs = (name: keyof Preferences) => preferences[name] !== this.#preferences[name];
-    const newStream = differs("record") || differs("ingress");
+    const newStream = differs("record") || ingressFor(preferences) !== ingressFor(this.#preferences);
     const reopen = this.#switch !== "off" && (newStream || differs("deviceId") || PROCESSING.some(differs));
     this.#preferences = preferences;
     // The browser loads its voices only after it has been asked for them once.
@@ -111,7 +116,8 @@ export class Voice {
     this.#turn("starting");
     try {
       const { link } = this.chat;
-      await link.tried;
+      // A microphone that opens now knows of no answer, and would take its last sounds for the user.
+      await Promise.all([link.tried, this.#hold ? undefined : this.#faded]);
       if (link.refusal || !link.grant) throw link.refusal ?? Failure.local("offline");
       const stream = await openMicrophone(this.#preferences);
       if (press !== this.#presses) return releaseMicrophone(stream);
@@ -185,7 +191,7 @@ export class Voice {
         this.owner.failed(failure);
       },
     };
-    const { ingress } = this.#preferences;
+    const ingress = ingressFor(this.#preferences);
     const capture: AnyCapture =
       ingress === "browser"
         ? new Capture(this.chat, phraseSeconds, owner)

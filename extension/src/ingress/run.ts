@@ -80,7 +80,7 @@ export class Run {
   }
 
   answering(sounding: boolean): void {
-    this.#socket.markSpeaker(sounding, this.#tape.end);
+    this.#socket.answering(sounding);
   }
 
   end(): void {

@@ -8,8 +8,6 @@ const RECONNECT_MS = 300;
 const SILENT_MS = 2000;
 /** Unlike 1000, this does not tell the server that the client has left. */
 const RECONNECTING = 4000;
-/** More answers than this do not begin and end during one drop. */
-const KEPT_MARKS = 16;
 
 type Typed<Message extends { type?: string }> = Message & Required<Pick<Message, "type">>;
 export type News =
@@ -27,7 +25,7 @@ type Control =
   | wire.IngressSpeaker
   | wire.PhraseDetails
   | wire.IngressEnd;
-type Piece = { packet: Uint8Array; held: boolean };
+type Piece = { packet: Uint8Array; held: boolean; sounding?: boolean };
 
 /** One stream on `/audio/ws`, through any number of connections. Packets are kept until they are acknowledged. */
 export class IngressSocket {
@@ -35,17 +33,18 @@ export class IngressSocket {
   #ticket?: string;
   #acknowledged = 0;
   #kept: Piece[] = [];
-  #marks: wire.IngressSpeaker[] = [];
   #held = false;
-  /** What this connection was last told of the key. */
-  #toldHeld?: boolean;
+  /** What this connection was last told of the key and the speaker. */
+  #told: Partial<Omit<Piece, "packet">> = {};
+  /** Whether an answer is being read aloud. It is unset until the first, since a WebRTC stream refuses the word. */
+  #sounding?: boolean;
 
   get connected(): boolean {
     return this.#live !== undefined;
   }
 
   publishAudio(packet: Uint8Array): void {
-    const piece = { packet, held: this.#held };
+    const piece = { packet, held: this.#held, sounding: this.#sounding };
     this.#kept.push(piece);
     this.#send(piece);
   }
@@ -56,12 +55,9 @@ export class IngressSocket {
     this.#tellHeld(held);
   }
 
-  /** An answer began or ceased to be read aloud at this sample of the stream. */
-  markSpeaker(sounding: boolean, sample: number): void {
-    const from_sample = Math.max(sample, (this.#marks.at(-1)?.from_sample ?? -1) + 1);
-    const mark = { type: "speaker", sounding, from_sample } as const;
-    this.#marks = [...this.#marks, mark].slice(-KEPT_MARKS);
-    this.tell(mark);
+  /** Each packet goes behind word of this, so no delay can let an answer be heard unmarked. */
+  answering(sounding: boolean): void {
+    this.#sounding = sounding;
   }
 
   /** It is lost if there is no connection: `ready` is the time to say it again. */
@@ -85,14 +81,16 @@ export class IngressSocket {
     throw Failure.local("ingress_dropped");
   }
 
-  #send({ packet, held }: Piece): void {
+  #send({ packet, held, sounding }: Piece): void {
     this.#tellHeld(held);
+    if (sounding !== undefined && sounding !== this.#told.sounding) this.tell({ type: "speaker", sounding });
+    this.#told.sounding = sounding;
     this.#live?.send(packet as Uint8Array<ArrayBuffer>);
   }
 
   #tellHeld(held: boolean): void {
-    if (held !== this.#toldHeld) this.tell({ type: "hold", held });
-    this.#toldHeld = held;
+    if (held !== this.#told.held) this.tell({ type: "hold", held });
+    this.#told.held = held;
   }
 
   #converse(url: string, start: wire.IngressStart, patienceMs: number, hear: (news: News) => void) {
@@ -120,8 +118,7 @@ export class IngressSocket {
         this.#acknowledged = message.last_seq;
       }
       if (message.type === "ready") {
-        [this.#live, this.#ticket, this.#toldHeld] = [socket, message.ticket, undefined];
-        for (const mark of this.#marks) this.tell(mark);
+        [this.#live, this.#ticket, this.#told] = [socket, message.ticket, {}];
         for (const piece of this.#kept) this.#send(piece);
         this.#tellHeld(this.#held);
       }

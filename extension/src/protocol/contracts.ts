@@ -366,11 +366,10 @@ export interface IngressResume {
   ticket: string;
 }
 
-/** An answer begins or ceases to be read aloud at this sample of the stream. Each mark lies after the last. */
+/** Whether an answer is read aloud during the packets that follow. WebRTC streams refuse it. */
 export interface IngressSpeaker {
   type: "speaker";
   sounding: boolean;
-  from_sample: number;
 }
 
 /** The first message of a new stream. `client_id` and `capability` are those of an `audio` grant. */
@@ -511,7 +510,7 @@ export interface PhraseEnd {
   /** Names that the recogniser should expect. */
   vocabulary?: Array<string>;
   type: "phrase_end";
-  reason: "pause" | "mute" | "limit" | "selection";
+  reason: "pause" | "mute" | "limit" | "answer" | "selection";
   context_id?: string | null;
   /** The approval that a yes or no in this phrase decides. The client vouches that it was the user who answered. */
   answers?: string | null;
