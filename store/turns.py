@@ -101,9 +101,13 @@ async def request_cancel(db: Database, chat_id: UUID, request_id: UUID) -> list[
 
 
 async def cancel(connection: Connection, turn: TurnRow) -> list[signals.UnsentSignal]:
-    if turn.state not in OPEN_STATES or turn.cancel_requested:
+    if turn.state == "held":
+        # It ends under this lock, so no Send can follow. The signal finds no workflow, and announces that.
+        await update(connection, turn.request_id, "state = 'cancelled', error = NULL")
+    elif turn.state in OPEN_STATES and not turn.cancel_requested:
+        await update(connection, turn.request_id, "cancel_requested = true")
+    else:
         return []
-    await update(connection, turn.request_id, "cancel_requested = true")
     return [await signals.add(connection, turn.request_id, "cancel")]
 
 

@@ -123,6 +123,41 @@ test("a message that is withdrawn on its way is cancelled before the next is sen
   expect([met, shown()]).toEqual([["Call Ida: cancelled"], ["Call Ida: cancelled", "Call Ada: queued"]]);
 });
 
+test("a cancel that fails is reported, and the correction waits until it works", async () => {
+  await send("Call Ida");
+  const { cancel } = server;
+  server.cancel = () => refuse("internal_error", 500);
+  assistant.withdraw("Call Ida");
+  await send("Call Ada");
+  await pass(5000);
+  expect([shown(), assistant.view.problem?.code]).toEqual([["Call Ida: queued", "Call Ada: unsent"], "internal_error"]);
+  expect(assistant.view.chat.turns[0]?.cancelling).toBe(false);
+
+  Object.assign(server, { cancel });
+  await send("Call Ada");
+  expect(summary(stored)).toEqual(["Call Ida: cancelled", "Call Ada: queued"]);
+});
+
+test("a withdrawn message that reaches the server after its cancel is cancelled again", async () => {
+  await send("Call Ida", (data) => {
+    setTimeout(() => store(data), 2000);
+    return offline();
+  });
+  assistant.withdraw("Call Ida");
+  await send("Call Ada");
+  await pass(10_000);
+  expect(shown()).toEqual(["Call Ada: queued", "Call Ida: cancelled"]);
+});
+
+test("a held phrase that is edited is cancelled", async () => {
+  stored.push({ request_id: "held", text: "Call Ida", turn_id: 1, state: "held" });
+  await send("Hello");
+  await pass(5000);
+  assistant.withdraw("held");
+  await pass(1000);
+  expect(shown()).toEqual(["Call Ida: cancelled", "Hello: queued"]);
+});
+
 test("an open approval is checked rarely while nobody looks, and without offering the tools again", async () => {
   await send("Pay");
   Object.assign(stored[0] as Turn, { state: "waiting" });

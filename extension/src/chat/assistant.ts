@@ -24,7 +24,7 @@ export interface View {
 export interface Intents {
   send(text: string, requestId?: string): void;
   cancel(requestId: string): void;
-  /** Discards an unconfirmed message, or cancels an open one, ahead of anything that is sent next. */
+  /** Discards an unconfirmed message, or cancels an open or held one, ahead of anything that is sent next. */
   withdraw(requestId: string): void;
   decide(requestId: string, approvalId: string, approve: boolean): void;
   /** An approval's card has come into view, or has left it. */
@@ -206,6 +206,7 @@ export class Assistant implements Intents {
       surround: this.host.surround,
       changed,
       gone: () => this.#wipe(id),
+      failed: (failure) => this.#report(failure),
       answered: (text) => session === this.#current && voice.answer(text),
     });
     const voice: Voice = new Voice(chat, {

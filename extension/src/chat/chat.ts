@@ -45,6 +45,8 @@ export interface ChatOwner {
   changed(): void;
   /** The chat was deleted, or is not this user's. */
   gone(): void;
+  /** Something that the chat did by itself has failed. */
+  failed(failure: Failure): void;
   /** A command has just ended with this answer. */
   answered(text: string): void;
 }
@@ -121,6 +123,7 @@ export class Chat {
   async send(text: string, request_id: string = crypto.randomUUID()): Promise<void> {
     if (this.transcript.find(request_id)?.state === "sending") return;
     this.#cancels.delete(request_id);
+    this.#withdrawals.drop(request_id);
     this.transcript.sending(request_id, text);
     const stillSending = () => this.transcript.find(request_id)?.state === "sending";
     const announce = this.surroundings.begin(request_id);
@@ -149,19 +152,16 @@ export class Chat {
   /** Takes back a message that has not ended, whether or not the server has confirmed it. */
   async withdraw(requestId: string): Promise<void> {
     const turn = this.transcript.find(requestId);
-    if (!turn || !(isOpen(turn) || isUnconfirmed(turn))) return;
+    if (!turn || !(isOpen(turn) || isUnconfirmed(turn) || turn.state === "held")) return;
     this.#cancelOf(requestId).abort();
     this.#withdrawals.add(requestId);
-    if (isOpen(turn)) this.transcript.update(requestId, { cancelling: true });
-    else this.transcript.remove(requestId);
-    await untilAnswered(() => this.#withdrawals.settle(), this.closed);
-    this.#behind = true;
+    if (isUnconfirmed(turn)) this.transcript.remove(requestId);
+    await this.#cancelling(requestId, () => this.#withdrawals.settle()).finally(() => (this.#behind = true));
   }
 
   async cancel(request_id: string): Promise<void> {
     this.#cancelOf(request_id).abort();
-    this.transcript.update(request_id, { cancelling: true });
-    await untilAnswered(() => this.link.request("cancel", { request_id }), this.closed);
+    await this.#cancelling(request_id, () => this.link.request("cancel", { request_id }));
     await this.readHistory();
   }
 
@@ -195,6 +195,9 @@ export class Chat {
     for (const { request_id, state } of history.turns) {
       if (state === "cancelled") this.#cancelOf(request_id).abort();
     }
+    for (const id of this.#withdrawals.review(history.turns)) {
+      this.withdraw(id).catch((error) => this.owner.failed(Failure.from(error)));
+    }
   }
 
   async readEarlier(): Promise<void> {
@@ -205,6 +208,17 @@ export class Chat {
     this.#lifetime.abort();
     clearInterval(this.#ticker);
     this.link.close();
+  }
+
+  /** If the server refuses, the turn gets its buttons back. */
+  async #cancelling(requestId: string, attempt: () => Promise<unknown>): Promise<void> {
+    const show = (cancelling: boolean) =>
+      this.transcript.find(requestId) && this.transcript.update(requestId, { cancelling });
+    show(true);
+    await untilAnswered(attempt, this.closed).catch((error) => {
+      show(false);
+      throw error;
+    });
   }
 
   #worded(turn: ShownTurn): ShownTurn {

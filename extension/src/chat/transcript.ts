@@ -25,17 +25,17 @@ interface Entry {
   recalled: boolean;
 }
 
-const UNNUMBERED = Number.MAX_SAFE_INTEGER;
+export const UNNUMBERED = Number.MAX_SAFE_INTEGER;
 /** A model can write hundreds of pieces a second. The first shows at once, and the rest this often. */
 const PIECES_MS = 50;
 /** Each showing costs Chrome more as the answer grows, so a very long one is shown less often. */
 const CHARACTERS_PER_MS = 200;
 
-export const isOpen = (turn: ShownTurn) => (OPEN_STATES as readonly string[]).includes(turn.state);
+export const isOpen = (turn: Pick<ShownTurn, "state">) => (OPEN_STATES as readonly string[]).includes(turn.state);
 export const isEnding = (stateOrStage: string) => ["done", "failed", "cancelled"].includes(stateOrStage);
 export const isUnconfirmed = ({ state }: ShownTurn) => state === "sending" || state === "unsent";
 /** Not noise, and not words that have yet to be recognised or sent. */
-export const isCommand = ({ state, error }: ShownTurn) =>
+export const isCommand = ({ state, error }: Pick<ShownTurn, "state" | "error">) =>
   !["recognising", "rejected", "joined", "held", "unsent"].includes(state) && error?.stage !== "recognition";
 
 /** A chat's turns, put together from events and history, which come late, twice or not at all. */

@@ -97,8 +97,9 @@ function Steps({ actions, state }: ShownTurn) {
   );
 }
 
-function Trouble({ turn: { error, state, text, request_id, phrase_id }, intents, isLatestCommand }: Props) {
-  if (!error || state === "cancelled") return null;
+function Trouble({ turn, intents, isLatestCommand }: Props) {
+  const { error, state, text, request_id, phrase_id, cancelling } = turn;
+  if (!error || state === "cancelled" || (state === "held" && cancelling)) return null;
   const resend = () => intents.send(text, request_id);
   const [label, onClick] =
     (state === "held" && [words.send, resend]) ||
