@@ -28,7 +28,7 @@ interface Standing {
 /** What the browser's rules need to know of a command and its chat. */
 export interface Permit extends Omit<Standing, "place"> {
   approved?: Question;
-  /** The origins that the chat has read. */
+  /** The origins that the chat has read. Like `said`, it is given only for typing. */
   read: string[];
   /** The user's own messages. */
   said: string[];
@@ -65,7 +65,7 @@ export class Tabs implements Surroundings {
   ) {
     this.#ledger = new Ledger(shelf);
     this.#questions = new KeptQuestions(shelf);
-    this.#read = new SitesRead(shelf, async (requestId) => (await this.#tieOf(requestId)) !== undefined);
+    this.#read = new SitesRead(shelf, (before) => chat.link.request("history", { before }));
   }
 
   begin(id: string): () => Promise<Whereabouts> {
@@ -100,7 +100,8 @@ export class Tabs implements Surroundings {
 
   async #tie(id: string): Promise<Tie | undefined> {
     // The service worker may be stopped just as it is asked. The next call starts it again.
-    const place = await this.browser.front().catch(() => this.browser.front());
+    const front = this.browser.front().catch(() => this.browser.front());
+    const [place] = await Promise.all([front, this.#read.begin(id)]);
     if (!place) return undefined;
     const contextId = (await this.shelf.get<string>(`tab/${place.tabId}`)) ?? crypto.randomUUID();
     const tie = { place, contextId, sites: [], tabs: [] };
@@ -109,7 +110,7 @@ export class Tabs implements Surroundings {
   }
 
   async #keep(id: string, tie: Tie): Promise<void> {
-    await Promise.all([this.shelf.set(`tie/${id}`, tie), this.#read.renew()]);
+    await this.shelf.set(`tie/${id}`, tie);
   }
 
   /** A spoken command is tied under its phrase's id, since its own is not known until the phrase is accepted. */
@@ -126,8 +127,8 @@ export class Tabs implements Surroundings {
   /** A site is noted as read before anything from it goes to the server. */
   async #perform({ place, sites, tabs }: Tie, operation: Operation, approved?: Question) {
     const { turns } = this.chat.transcript;
-    const read = await this.#read.list(turns);
     const types = operation.name === "fill" || operation.name === "press";
+    const read = types ? await this.#read.list(turns) : [];
     const said = types ? turns.map(({ text }) => text) : [];
     const reply = await this.browser.perform(place, operation, { sites, tabs, approved, read, said });
     await this.#read.add(reply.after?.read ?? []);
