@@ -1,9 +1,9 @@
 import { questions } from "../tools/questions";
-import { contentOf, isChecked, squeeze } from "./controls";
+import { contentOf, isChecked } from "./controls";
 import { highlight } from "./marks";
 import { type Action, NeedsApproval } from "./operations";
-import { fieldsOf, named, type Risk } from "./risks";
-import { type Mask, maskParameters } from "./secrets";
+import { fieldsOf, named, quoted, type Risk } from "./risks";
+import { type Mask, maskParameters, squeeze } from "./secrets";
 import type { Step } from "./step";
 import { allRoots, closest, findAll } from "./tree";
 
@@ -38,7 +38,7 @@ function headingOf(action: Action, element: HTMLElement): string {
   if (action.name === "back") return questions.back;
   if (action.name === "press") return questions.press(action.key, element === document.body ? "" : named(element));
   if (action.name === "fill") return questions.fill;
-  if (action.name === "select") return questions.choose(JSON.stringify(action.options.join(", ")), named(element));
+  if (action.name === "select") return questions.choose(quoted(action.options.join(", "), Infinity), named(element));
   return questions.click(named(element));
 }
 

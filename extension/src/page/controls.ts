@@ -2,7 +2,8 @@
 import { getRole } from "dom-accessibility-api";
 import { finderOf, isTall, wordsOf } from "./contents";
 import { accessibleNameOf, labelsOf } from "./labels";
-import { isSecret, longestSecret, MASK, type Mask } from "./secrets";
+import { OUT_OF_VIEW } from "./operations";
+import { isSecret, longestSecret, MASK, type Mask, squeeze } from "./secrets";
 import { isShown } from "./tree";
 
 const NATIVE = "a[href], button, input:not([type=hidden]), select, textarea, summary, audio[controls], video[controls]";
@@ -18,10 +19,12 @@ const NOT_TEXT = ["checkbox", "radio", "button", "submit", "reset", "image"];
 export const controlIn = finderOf(CONTROLS);
 const pictureIn = finderOf("img, svg, i, [title]");
 
-export const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
-
-/** Only a control's own line may hold a ref, or a page could pass its text off as a control. */
-export const plain = (text: string, mask: Mask) => squeeze(mask(text)).replace(/\[(e\d+)\]/g, "($1)");
+/** A page must not pass its text off as a control, or as one of the notes that are read back from a result. */
+export const plain = (text: string, mask: Mask) =>
+  mask(squeeze(text))
+    .replace(/\[(e\d+)\]/g, "($1)")
+    .replace(/\((?=There is more|There are more|end of frame)/g, "[")
+    .replace(OUT_OF_VIEW, "Out of view -");
 
 /** All that `tidy` makes of the text, or a start of that which is longer than `length`. */
 export function startOf(text: string, length: number, tidy = squeeze): string {
@@ -91,16 +94,16 @@ function roleOf(element: Element): string {
 function hintOf(element: Element): string {
   const picture = pictureIn(element) ?? element.firstElementChild ?? element;
   const file = picture.getAttribute("src") ?? picture.querySelector("use")?.getAttribute("href");
+  // Words may hold a secret, so they are cut only once they are masked.
+  const words = picture.getAttribute("alt") || picture.getAttribute("title");
   const hints = [
-    picture.getAttribute("alt"),
-    picture.getAttribute("title"),
     picture.getAttribute("data-icon"),
     file?.match(/^(?!data:).*?(?<![\w-])([\w-]+)(\.\w+)?(\?.*)?$/)?.[1],
     element.id,
     picture.getAttribute("class"),
     element.getAttribute("class"),
   ];
-  return hints.find(Boolean)?.slice(0, LONGEST.hint) ?? "";
+  return words || (hints.find(Boolean)?.slice(0, LONGEST.hint) ?? "");
 }
 
 /** The few words that stand alone with an icon, as in a toolbar. */

@@ -1,9 +1,9 @@
 import { pause } from "./clock";
-import { contentOf, isEditor, isOff, isTextField, isToggle, optionsOf, squeeze } from "./controls";
+import { contentOf, isEditor, isOff, isTextField, isToggle, optionsOf } from "./controls";
 import { keyEvent } from "./keys";
 import { planCheck } from "./pointer";
 import { risksOfChoosing, risksOfTyping } from "./risks";
-import { maskCards } from "./secrets";
+import { presentMask, squeeze } from "./secrets";
 import { BUBBLING, checkUsable, complaintsOf, moveFocus, type Step, unusable } from "./step";
 
 const CHECKED = /^(true|on|yes|checked|1|да)$/i;
@@ -80,7 +80,7 @@ function findOption(select: HTMLSelectElement, wanted: string): HTMLOptionElemen
     options.find(({ label }) => squeeze(label) === squeeze(wanted)) ??
     options.find(({ label }) => squeeze(label).toLowerCase() === squeeze(wanted).toLowerCase()) ??
     options.find(({ value }) => value === wanted);
-  if (!option) throw unusable(`It has no such option, only ${optionsOf(select, maskCards, OPTIONS_IN_AN_ERROR)}.`);
+  if (!option) throw unusable(`It has no such option, only ${optionsOf(select, presentMask(), OPTIONS_IN_AN_ERROR)}.`);
   return option;
 }
 

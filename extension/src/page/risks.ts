@@ -1,18 +1,8 @@
 // What has to be approved each time, even on an allowed site.
 import { questions } from "../tools/questions";
-import {
-  contentOf,
-  isChecked,
-  isEditor,
-  isNativeToggle,
-  isTextField,
-  nameOf,
-  quote,
-  squeeze,
-  takesText,
-} from "./controls";
+import { contentOf, isChecked, isEditor, isNativeToggle, isTextField, nameOf, quote, takesText } from "./controls";
 import { isCharacter, type Stroke } from "./keys";
-import { isSecret, MASK, maskCards } from "./secrets";
+import { isSecret, MASK, presentMask, squeeze } from "./secrets";
 import { closest, isShown } from "./tree";
 
 export interface Risk {
@@ -41,7 +31,7 @@ const LEADING_WORDS = 5;
 const MOST_FIELDS = 30;
 const LONGEST_TEXT = 2000;
 
-const quoted = (text: string, longest?: number) => quote(text, maskCards, longest);
+export const quoted = (text: string, longest?: number) => quote(text, presentMask(), longest);
 export const named = (element: Element) => quoted(nameOf(element));
 const isGuarded = (field: Element) => isSecret(field) || field.matches("[autocomplete*='cc-']");
 const isMessage = (field: Element) => takesText(field) && MESSAGE.test(nameOf(field));

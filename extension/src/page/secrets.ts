@@ -1,4 +1,4 @@
-import { findAll, type Root } from "./tree";
+import { allRoots, findAll, type Root } from "./tree";
 
 export const MASK = "•••";
 const SECRET_AUTOCOMPLETE = /password|one-time-code|cc-(number|csc|exp)/;
@@ -7,6 +7,8 @@ const CARD_NUMBER = /(?<!\d)(?:\d{13,19}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -
 const HOLDS_TEXT = "select, input:not([type=checkbox], [type=radio], [type=button], [type=submit])";
 const SHORTEST_SECRET = 3;
 const LONGEST_CARD = 19;
+
+export const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 
 /** A field stays secret after the page's "show password" has made it plain text. */
 const knownSecret = new WeakSet<Element>();
@@ -83,9 +85,28 @@ export function createMask(roots: Root[]): Mask {
     .filter((value) => value.length >= SHORTEST_SECRET)
     .flatMap((value) => [
       value,
+      // Chrome has already done this to a name, a title or an option.
+      squeeze(value),
       encodeURIComponent(value.toWellFormed()),
       `${new URLSearchParams({ "": value })}`.slice(1),
     ]);
   const hide = hiding(values);
   return (text) => maskCards(hide(text));
+}
+
+let present: Mask | undefined;
+
+/** The mask for whatever must quote or cut the page's text away from a `Sight`. It lasts until the running code ends. */
+export function presentMask(): Mask {
+  if (!present) queueMicrotask(() => (present = undefined));
+  present ??= createMask(allRoots());
+  return present;
+}
+
+/** A part of the text, with no half of a secret in it. After a secret that was cut, its ends are a little late. */
+export function maskedSlice(text: string, start: number, end: number): string {
+  const mask = presentMask();
+  const masked = mask(text);
+  const moved = (at: number) => (masked === text ? at : mask(text.slice(0, at)).length);
+  return masked.slice(moved(start), moved(end));
 }

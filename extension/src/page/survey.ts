@@ -10,11 +10,11 @@ import {
   isOnePicture,
   isScrollable,
   LONGEST,
-  squeeze,
   startOf,
 } from "./controls";
 import { Layers, skinOf } from "./covering";
 import { pointerOnHover } from "./hover-styles";
+import { maskedSlice, squeeze } from "./secrets";
 import { areaOf, type Box, childrenOf, intersection, isShown, overlap, viewport } from "./tree";
 
 const UNREAD = "script, style, noscript, template, title, desc, [aria-hidden=true], [inert]";
@@ -256,7 +256,7 @@ export class Survey {
       }
       if (cut && text.length > LONG_TEXT) {
         this.hasMore = true;
-        text = text.slice(this.#offsetAt(node, clip.top), this.#offsetAt(node, clip.bottom));
+        text = maskedSlice(text, this.#offsetAt(node, clip.top), this.#offsetAt(node, clip.bottom));
       }
     }
     for (const [index, line] of (whiteSpace.startsWith("pre") ? text.split("\n") : [text]).entries()) {
