@@ -8,9 +8,10 @@ from activities.model.draft import Action
 from activities.model.tokens import estimate, most_characters, trim
 from activities.model.tools import readable_json
 
-# As the extension's chrome/paging.ts writes it.
+# As the extension's chrome/paging.ts writes it. Its page/controls.ts keeps a page's own text from looking the same.
 _MORE = "\n(There is more: repeat this call with start {}.)"
-_READING = re.compile(r"(.*\nTitle: .*\n)((?s:.*?))(\n\(There is more: .* \d+\.\))?")
+_READING = re.compile(r"(.*\nTitle: .*\n)((?s:.*?))(\n\(There is more: repeat this call with start \d+\.\))?")
+_CONTROL = re.compile(r"\[e\d+\] ")
 
 
 def trim_result(action: Action, tokens: int) -> str:
@@ -36,6 +37,13 @@ def _trim_reading(reading: re.Match[str], start: int, tokens: int) -> str | None
     ends = range(1, min(len(text), most_characters(tokens)) + 1)
     end = bisect_right(ends, tokens, key=lambda end: estimate(up_to(end)))
     if end < len(text):
-        # Half a line could pair a ref with the wrong name, and half a number is another number.
-        end = text.rfind("\n", end // 2, end) + 1 or text.rfind(" ", 0, end) + 1 or end
+        end = _clean_cut(text, end)
     return up_to(end) if end else None
+
+
+def _clean_cut(text: str, end: int) -> int:
+    """Half a line could pair a ref with the wrong name, and half a number is another number."""
+    after_line = text.rfind("\n", 0, end) + 1
+    if after_line and (after_line > end // 2 or _CONTROL.match(text, after_line)):
+        return after_line
+    return max(after_line, text.rfind(" ", 0, end) + 1) or end

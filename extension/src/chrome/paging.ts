@@ -10,6 +10,8 @@ export function pageOf(lines: string[], start: number): string {
   const most = rest.slice(0, PAGE_LENGTH).replace(/[\ud800-\udbff]$/, "");
   // Half a line could pair a ref with the wrong name, and half a number is another number.
   const afterLine = most.lastIndexOf("\n") + 1;
-  const end = afterLine > PAGE_LENGTH / 2 ? afterLine : most.lastIndexOf(" ") + 1 || most.length;
+  const afterWord = Math.max(afterLine, most.lastIndexOf(" ") + 1);
+  const keepsLineWhole = afterLine > PAGE_LENGTH / 2 || /^\[e\d+\] /.test(most.slice(afterLine));
+  const end = (keepsLineWhole && afterLine) || afterWord || most.length;
   return `${most.slice(0, end).trimEnd()}\n(There is more: repeat this call with start ${start + end}.)`;
 }
