@@ -21,6 +21,16 @@ DRAGGING = """() => { for (const name of ["create", "update", "remove"]) {
         throw new Error("Tabs cannot be edited right now (user may be dragging a tab).");
     };
 } }"""
+# Every frame is then slower to introduce itself than one that is asked alone may be.
+SLOW_FRAMES = """() => {
+    const { executeScript } = chrome.scripting;
+    globalThis.hurry = () => void Object.assign(chrome.scripting, { executeScript });
+    chrome.scripting.executeScript = async (script) => {
+        const answers = await executeScript(script);
+        if (answers[0]?.result?.path?.length) await new Promise((wake) => setTimeout(wake, 600));
+        return answers;
+    };
+}"""
 FROZEN = """() => {
     const { get, update } = chrome.tabs;
     chrome.tabs.get = async (id) => ({ ...(await get(id)), frozen: true, active: false });
@@ -45,6 +55,20 @@ async def test_frames_work_after_going_back_to_a_cached_page_and_not_before(brow
     assert re.search('Restored.*button "Save".*button "Deep"', back["new_page"], re.DOTALL)
     assert "+ Saved 1 times" in saved["changed"]
     assert "The slow page" in on["new_page"]
+
+
+async def test_a_slow_frame_of_a_cached_page_is_not_taken_for_gone(browser, hands, site):
+    site.add(COUNTER, "/inner")
+    site.add("The next page", "/next")
+    await browser.visit(site.add(CACHED))
+    assert "Restored" in (await hands.run(click("Next"), ("back", {})))[1]["new_page"]
+    worker = browser.context.service_workers[0]
+    await worker.evaluate(SLOW_FRAMES)
+    try:
+        saved = await hands.run(click("Save"))
+    finally:
+        await worker.evaluate("hurry()")
+    assert "+ Saved 1 times" in saved["changed"]
 
 
 async def test_a_pdf_is_not_taken_for_an_empty_page(browser, hands, site):

@@ -6,7 +6,8 @@ import { frameOf } from "./journey";
 import { siteOf } from "./sites";
 
 const MOST_FRAMES = 12;
-const ANSWER_MS = 500;
+/** A frame that is asked by itself costs only its own content if it is late. Asked together, they are all lost. */
+const ANSWER_MS = { one: 500, all: 2000 };
 
 /**
  * Runs in a frame, and reads nothing of its content. `path` has its index in its parent, then the parent's in its own,
@@ -23,16 +24,17 @@ function introduce() {
   return { path, origin, url: location.href };
 }
 
+/** None if Chrome refuses, as it does for a document that has gone. Undefined if the answer is only late. */
 const introductions = (target: chrome.scripting.InjectionTarget) =>
   unlessAborted(
-    chrome.scripting.executeScript({ target, injectImmediately: true, func: introduce }),
-    AbortSignal.timeout(ANSWER_MS),
-  ).catch(() => []);
+    chrome.scripting.executeScript({ target, injectImmediately: true, func: introduce }).catch(() => []),
+    AbortSignal.timeout(target.allFrames ? ANSWER_MS.all : ANSWER_MS.one),
+  ).catch(() => undefined);
 
 /** webNavigation forgets the frames of a page that has been in the back/forward cache, so those are asked. */
 export async function isLive(doc: Omit<Doc, "site">): Promise<boolean> {
   const frame = await frameOf(doc.tabId, doc.frameId);
-  return frame ? frame.documentId === doc.documentId : (await introductions(aimedAt(doc).target)).length > 0;
+  return frame ? frame.documentId === doc.documentId : (await introductions(aimedAt(doc).target))?.length !== 0;
 }
 
 interface Child {
@@ -49,7 +51,7 @@ async function listedIn({ tabId, documentId: holderId }: Doc): Promise<Child[]> 
     frames
       .filter((frame) => frame.parentDocumentId === holderId && !frame.errorOccurred)
       .map(async ({ frameId, documentId, url }) => {
-        const [answer] = await introductions({ tabId, documentIds: [documentId] });
+        const [answer] = (await introductions({ tabId, documentIds: [documentId] })) ?? [];
         return { frameId, documentId, url, own: answer?.result };
       }),
   );
@@ -57,7 +59,7 @@ async function listedIn({ tabId, documentId: holderId }: Doc): Promise<Child[]> 
 
 /** This finds the forgotten ones too. */
 async function answeringIn({ tabId, documentId: holderId }: Doc): Promise<Child[]> {
-  const answers = await introductions({ tabId, allFrames: true });
+  const answers = (await introductions({ tabId, allFrames: true })) ?? [];
   const path = answers.find(({ documentId }) => documentId === holderId)?.result?.path;
   if (!path || path.includes(-1)) return [];
   return answers.flatMap(({ frameId, documentId, result: own }) =>
