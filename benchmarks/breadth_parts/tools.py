@@ -57,12 +57,14 @@ async def time_tools(bench: Bench) -> None:
     with Site() as site:
         async with chromium() as browser:
             await browser.pair(bench.stack)
-            await browser.visit(site.add("Start"))
+            await browser.visit(start := site.add("Start"))
             for scale in bench.table.scales:
                 rows, fields, words = 70 * scale, 200 * scale, 5000 * scale
                 address = site.add(documents.orders(rows), "/orders")
                 for _ in range(bench.rounds):
                     tab = Tab(bench, browser, f"{3 * rows:,} controls")
+                    # Leaving the last round's page of frames is slow, and no part of what comes next.
+                    await tab.perform("navigate", url=start)
                     await _travel(tab, address)
                     await _on_table(tab, rows)
                     await _run_script(tab)

@@ -14,12 +14,17 @@ vi.mock("../src/audio/speaker", () => ({
   },
 }));
 
+function voiceWith(states: string[]): Voice {
+  const chat = { link: { grant: {} }, transcript: { turns: states.map((state) => ({ state })) } };
+  return new Voice(chat as Chat, { changed() {}, failed() {}, level() {} });
+}
+
 test.each([
   ["the button opens the microphone once an answer has faded", (voice: Voice) => voice.listen(), 400],
   ["the key opens it at once", (voice: Voice) => voice.talk(true), 0],
 ])("%s", async (_, press, afterMs) => {
   vi.useFakeTimers({ now: 0 });
-  const voice = new Voice({ link: { grant: {} } } as Chat, { changed() {}, failed() {}, level() {} });
+  const voice = voiceWith([]);
   const openedAt: number[] = [];
   vi.mocked(openMicrophone).mockImplementation(() => new Promise(() => openedAt.push(Date.now())));
   await voice.prefer({ ...DEFAULT_PREFERENCES, speakAnswers: true });
@@ -27,4 +32,14 @@ test.each([
   void press(voice);
   await vi.advanceTimersByTimeAsync(1000);
   expect(openedAt).toEqual([afterMs]);
+});
+
+test.each([
+  [["done", "rejected"], true],
+  [["done", "recognising"], false],
+])("with turns that are %s, an answer is read: %s", async (states, read) => {
+  const voice = voiceWith(states);
+  await voice.prefer({ ...DEFAULT_PREFERENCES, speakAnswers: true });
+  voice.answer("Done.");
+  expect(voice.view.answering).toBe(read);
 });

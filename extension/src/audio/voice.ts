@@ -88,7 +88,9 @@ export class Voice {
   /** Reads an answer aloud, if the user wants that and is not talking. */
   answer(text: string): void {
     const talking = this.#hold || this.#switch === "starting" || this.#capture?.speaking;
-    if (this.#preferences.speakAnswers && !talking) this.#speaker.say(text);
+    // A phrase with no outcome yet may be half a sentence, and its rest would be taken for the answer's echo.
+    const pausing = this.view.unaccepted > 0 || this.chat.transcript.turns.some(({ state }) => state === "recognising");
+    if (this.#preferences.speakAnswers && !talking && !pausing) this.#speaker.say(text);
   }
 
   hush(): void {
