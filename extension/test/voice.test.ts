@@ -9,8 +9,13 @@ vi.mock("../src/audio/speaker", () => ({
   localVoices() {},
   Speaker: class {
     constructor(readonly changed: (sounding: boolean) => void) {}
-    say = () => this.changed(true);
-    hush = () => this.changed(false);
+    sounding = false;
+    say = () => this.#sound(true);
+    hush = () => this.#sound(false);
+    #sound(sounding: boolean) {
+      this.sounding = sounding;
+      this.changed(sounding);
+    }
   },
 }));
 
